@@ -1,0 +1,5 @@
+"""Generated houses: a data set in the real formats that needs no download."""
+
+from rem_jax.data.houses.writing import write_houses
+
+__all__ = ["write_houses"]
