@@ -1,0 +1,1 @@
+"""Vision-language navigation agents and Random Environmental Mixup."""

@@ -1,0 +1,1 @@
+"""Navigation agents and the layers that they share."""

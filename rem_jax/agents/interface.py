@@ -1,0 +1,41 @@
+"""What the rollout needs from an agent."""
+
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+from jaxtyping import Array, Float, Int
+
+from rem_jax.runtime.noise import Noise
+from rem_jax.runtime.tape import Tape
+from rem_jax.world.walking import Observation
+
+
+class Decision(NamedTuple):
+  state: Any
+  logits: Float[Array, "B A"]  # STOP last. The rollout masks illegal actions.
+  value: Float[Array, " B"]  # The critic's estimate of the return.
+
+
+class Agent(Protocol):
+  """An `nnx.Module` whose leaves are all trainable.
+
+  Memory and state are trees of arrays with the batch first. An episode's
+  results must not depend on its padding or on the other rows.
+  """
+
+  # Submodules whose gradient norm is clipped, each on its own.
+  clipped_modules: ClassVar[tuple[str, ...]]
+
+  def encode(
+    self, tokens: Int[Array, "B L"], noise: Noise, lanes: int | None
+  ) -> tuple[Any, Any]:
+    """Reads instructions once. Returns the memory and the first state."""
+
+  def decide(
+    self,
+    memory: Any,
+    state: Any,
+    observation: Observation,
+    noise: Noise,
+    tape: Tape,
+  ) -> Decision:
+    """Scores the actions of one step."""

@@ -1,0 +1,1 @@
+"""One experiment per module; `--config=NAME` calls its `get_config()`."""

@@ -1,0 +1,29 @@
+"""A laptop-sized IL+RL+REM agent on real R2R, seeing captions of the views."""
+
+from ml_collections import ConfigDict
+
+from rem_jax import settings
+
+
+def get_config() -> ConfigDict:
+  config = settings.defaults()
+  config.num_steps = 10_000
+  config.scored_checkpoint = "last"
+  config.features.path = "captions"
+  config.agent.update(
+    word_width=64,
+    hidden_width=128,
+    action_width=32,
+    angle_copies=8,
+    dropout=0.3,
+    feature_dropout=0.3,
+  )
+  config.objective.update(step_cap=15)
+  config.optimizer.update(
+    name="adam",
+    learning_rate=3e-3,
+    weight_decay=0.05,
+    warmup_steps=100,
+    decay_share=0.6,
+  )
+  return config

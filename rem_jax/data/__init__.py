@@ -1,0 +1,1 @@
+"""Readers of source files, generated houses, vocabulary and features."""

@@ -1,0 +1,73 @@
+"""The plain records that pass between readers, mixup, datasets and training."""
+
+import dataclasses
+from typing import NamedTuple
+
+from rem_jax.data.scans import Scan
+
+NO_CUT = -1
+
+
+class Edge(NamedTuple):
+  """A directed edge of one scan."""
+
+  scan: str
+  source: str
+  target: str
+
+  def reversed(self) -> "Edge":
+    return Edge(self.scan, self.target, self.source)
+
+
+class Join(NamedTuple):
+  """A mixed scene: two edges removed, each source linked to the other target.
+
+  Swapping the edges, or reversing both, describes the same scene.
+  """
+
+  first: Edge
+  second: Edge
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Episode:
+  """One instruction and the path that it describes.
+
+  Attributes:
+    instr_id: `<path_id>_<instruction index>`.
+    scan: The scan in which the path starts.
+    path: Viewpoint ids, start first.
+    heading: Radians at the start; zero along +y, clockwise.
+    instruction: The text.
+    cuts: Per edge of the path, how many characters of the text cover the walk
+      up to and including that edge, or `NO_CUT`. Empty without an alignment.
+    join: The mixed scene, if any. Its first edge lies in `scan`.
+    crossing: Position in `path` of the first viewpoint in the join's second
+      house; 0 if the path stays in `scan`.
+  """
+
+  instr_id: str
+  scan: str
+  path: tuple[str, ...]
+  heading: float
+  instruction: str
+  cuts: tuple[int, ...] = ()
+  join: Join | None = None
+  crossing: int = 0
+
+  def places(self) -> list[tuple[str, str]]:
+    """Returns the path as (scan, viewpoint) pairs."""
+    second = self.join.second.scan if self.join and self.crossing else self.scan
+    return [
+      (self.scan if i < self.crossing else second, viewpoint)
+      for i, viewpoint in enumerate(self.path)
+    ]
+
+
+@dataclasses.dataclass(frozen=True)
+class Corpus:
+  """Episodes by split, and the scans in which they take place."""
+
+  scans: dict[str, Scan]
+  splits: dict[str, list[Episode]]
+  digest: str = ""  # A hash of the source files.

@@ -1,0 +1,172 @@
+"""The feature store: every panorama in one memory-mapped array.
+
+A store is a folder with `values.bin` ([panoramas, 36, width], little-endian)
+and `index.json`. It is made once from a source, and is a cache: its name is a
+hash of everything that it was made from.
+"""
+
+import dataclasses
+import hashlib
+import pathlib
+from collections.abc import Callable, Iterable, Sequence
+
+import msgspec
+import numpy as np
+
+from rem_jax.data import captions, feature_tsv
+from rem_jax.runtime import files
+from rem_jax.runtime.errors import InputError
+from rem_jax.world.geometry import VIEWS
+
+FORMAT_VERSION = 1
+
+Place = tuple[str, str]  # Scan and viewpoint id.
+
+
+@dataclasses.dataclass(frozen=True)
+class FeatureStore:
+  """Panoramas by scan and viewpoint.
+
+  Attributes:
+    source: Where they came from, for messages.
+    places: The viewpoint of each row of `values`.
+    values: [panoramas, 36, width].
+    digest: A hash of the contents, the same wherever the source lies.
+  """
+
+  source: str
+  places: Sequence[Place]
+  values: np.ndarray
+  digest: str = ""
+
+  @property
+  def width(self) -> int:
+    return self.values.shape[-1]
+
+  def rows(self, places: Sequence[Place]) -> np.ndarray:
+    """Returns the row of each place; all must be present."""
+    rows = {place: i for i, place in enumerate(self.places)}
+    if missing := [place for place in places if place not in rows]:
+      raise InputError(
+        f"{self.source}: no features for viewpoint {missing[0][1]} of scan "
+        f"{missing[0][0]} ({len(missing)} missing in all)"
+      )
+    return np.array([rows[place] for place in places], np.int32)
+
+
+class _Index(msgspec.Struct):
+  format_version: int
+  dtype: str
+  width: int
+  digest: str
+  places: list[Place]
+
+
+def from_tsv(
+  path: pathlib.Path, cache_dir: pathlib.Path, dtype: str = "float16"
+) -> FeatureStore:
+  """Opens the store for a standard feature TSV, making it on first use."""
+  if not path.is_file():
+    raise InputError(f"{path}: no such feature file")
+  # Hashing 4 GB would slow every start. Any write changes these times.
+  stat = path.stat()
+  identity = (
+    str(path.resolve()),
+    stat.st_size,
+    stat.st_mtime_ns,
+    stat.st_ctime_ns,
+  )
+  return _cached(
+    path, identity, lambda: feature_tsv.read(path), cache_dir, dtype
+  )
+
+
+def from_captions(
+  folder: pathlib.Path,
+  cache_dir: pathlib.Path,
+  *,
+  training_scans: Iterable[str],
+  width: int,
+  dtype: str = "float16",
+) -> FeatureStore:
+  """Opens the store for a folder of captions, making it on first use."""
+  paths = {path.stem: path for path in sorted(folder.glob("[!.]*.json"))}
+  fitted = sorted(training_scans)
+  for scan in fitted:
+    if scan not in paths:
+      raise InputError(f"{folder / scan}.json: scan {scan} has no captions")
+  contents = files.digest(paths.values())
+  identity = captions.EMBEDDING_VERSION, contents, list(paths), fitted, width
+  store = _cached(
+    folder,
+    identity,
+    lambda: captions.embed(paths, fitted, width),
+    cache_dir,
+    dtype,
+  )
+  # The SVD's last bits differ between machines; what went into it does not.
+  return dataclasses.replace(store, digest=_hash(identity))
+
+
+def _hash(value: object) -> str:
+  return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:16]
+
+
+def _cached(
+  source: pathlib.Path,
+  identity: tuple,
+  read: Callable[[], Iterable[tuple[Place, np.ndarray]]],
+  cache_dir: pathlib.Path,
+  dtype: str,
+) -> FeatureStore:
+  folder = (
+    cache_dir / f"{source.stem}-{_hash([FORMAT_VERSION, dtype, identity])}"
+  )
+  if not folder.exists():
+    with files.new_directory(folder) as draft:
+      _write(draft, source, read(), np.dtype(dtype).newbyteorder("<"))
+  index = files.read_json(folder / "index.json", _Index)
+  shape = len(index.places), VIEWS, index.width
+  try:
+    values = np.memmap(folder / "values.bin", index.dtype, "r", shape=shape)
+  except (OSError, ValueError) as error:
+    raise InputError(
+      f"{folder}: this feature store is damaged; delete it to have it remade"
+    ) from error
+  return FeatureStore(str(source), index.places, values, index.digest)
+
+
+def _write(
+  folder: pathlib.Path,
+  source: pathlib.Path,
+  panoramas: Iterable[tuple[Place, np.ndarray]],
+  dtype: np.dtype,
+) -> None:
+  hashes: dict[Place, bytes] = {}
+  width = 0
+  with (folder / "values.bin").open("wb") as file:
+    for place, panorama in panoramas:
+      where = f"{source}: viewpoint {place[1]} of scan {place[0]}"
+      width = width or panorama.shape[1]
+      if place in hashes:
+        raise InputError(f"{where} is listed twice")
+      if panorama.shape[1] != width:
+        raise InputError(
+          f"{where} is {panorama.shape[1]} wide, but earlier ones are {width}"
+        )
+      largest = abs(panorama).max()
+      if not np.isfinite(largest):
+        raise InputError(f"{where} has a NaN or infinite value")
+      if largest > np.finfo(dtype).max:
+        raise InputError(
+          f"{where} holds {largest:g}, too large for {dtype.name}; set "
+          "--config.features.dtype=float32"
+        )
+      stored = panorama.astype(dtype).tobytes()
+      hashes[place] = hashlib.sha256(stored).digest()
+      file.write(stored)
+  if not hashes:
+    raise InputError(f"{source}: holds no features")
+  digest = _hash(sorted(hashes.items()))
+  index = _Index(FORMAT_VERSION, dtype.str, width, digest, list(hashes))
+  files.write_json(folder / "index.json", index, indent=-1)

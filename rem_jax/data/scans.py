@@ -1,0 +1,118 @@
+"""A house's navigation graph, and the Matterport files that hold it."""
+
+import collections
+import dataclasses
+import functools
+import itertools
+import pathlib
+from collections.abc import Sequence
+from typing import Annotated
+
+import msgspec
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from rem_jax.runtime import files
+from rem_jax.runtime.errors import InputError
+
+# Distance tables are quadratic in this. Matterport's largest scan has 345.
+MAX_VIEWPOINTS = 4096
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Scan:
+  """One house: where an agent can stand, and which places are adjacent."""
+
+  name: str
+  viewpoints: tuple[str, ...]
+  positions: np.ndarray  # float64[N, 3], metres, z up.
+  edges: np.ndarray  # int[E, 2], each edge once, lower index first.
+
+  @functools.cached_property
+  def index(self) -> dict[str, int]:
+    return {viewpoint: i for i, viewpoint in enumerate(self.viewpoints)}
+
+  @functools.cached_property
+  def links(self) -> frozenset[tuple[str, str]]:
+    """Every pair of adjacent viewpoint ids, in both orders."""
+    ids = self.viewpoints
+    pairs = [(ids[i], ids[j]) for i, j in self.edges.tolist()]
+    return frozenset(pairs + [(b, a) for a, b in pairs])
+
+  @functools.cached_property
+  def distances(self) -> np.ndarray:
+    """float64[N, N] metres along the graph; infinite where there is no way."""
+    first, second = self.edges.T
+    lengths = np.linalg.norm(self.offsets(first, second), axis=-1)
+    shape = (len(self.viewpoints),) * 2
+    graph = sparse.csr_array((lengths, (first, second)), shape=shape)
+    return csgraph.dijkstra(graph, directed=False)
+
+  def offsets(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    return self.positions[targets] - self.positions[sources]
+
+  def without_edge(self, source: str, target: str) -> "Scan":
+    edge = sorted((self.index[source], self.index[target]))
+    kept = (self.edges != edge).any(axis=1)
+    return dataclasses.replace(self, edges=self.edges[kept])
+
+  def check_path(self, path: tuple[str, ...], where: str) -> None:
+    """Raises an error that starts with `where` unless `path` is walkable."""
+    for i, viewpoint in enumerate(path):
+      if viewpoint not in self.index:
+        raise InputError(
+          f"{where}: scan {self.name} has no included viewpoint {viewpoint!r}"
+        )
+      if i and (path[i - 1], viewpoint) not in self.links:
+        raise InputError(
+          f"{where}: viewpoints {path[i - 1]} and {viewpoint} of scan "
+          f"{self.name} are not connected"
+        )
+
+
+def without_turns(walk: Sequence[str]) -> tuple[str, ...]:
+  """Merges consecutive repeats of a viewpoint, which are turns on the spot."""
+  return tuple(viewpoint for viewpoint, _ in itertools.groupby(walk))
+
+
+class _Node(msgspec.Struct):
+  image_id: str
+  pose: Annotated[list[float], msgspec.Meta(min_length=16, max_length=16)]
+  included: bool
+  unobstructed: list[bool]
+
+
+def connectivity_path(source_dir: pathlib.Path, name: str) -> pathlib.Path:
+  return source_dir / "connectivity" / f"{name}_connectivity.json"
+
+
+def read_scan(source_dir: pathlib.Path, name: str) -> Scan:
+  """Reads one connectivity file, keeping its included viewpoints in order."""
+  path = connectivity_path(source_dir, name)
+  nodes = files.read_json(path, list[_Node])
+  if not 0 < len(nodes) <= MAX_VIEWPOINTS:
+    raise InputError(
+      f"{path}: {len(nodes)} viewpoints; a scan holds 1 to {MAX_VIEWPOINTS}"
+    )
+  counts = collections.Counter(node.image_id for node in nodes)
+  for node in nodes:
+    where = f"{path}: viewpoint {node.image_id}"
+    if counts[node.image_id] > 1:
+      raise InputError(f"{where} is listed twice")
+    if len(node.unobstructed) != len(nodes):
+      raise InputError(
+        f"{where} has {len(node.unobstructed)} `unobstructed` entries for "
+        f"{len(nodes)} viewpoints"
+      )
+    if node.included and not np.isfinite(node.pose).all():
+      raise InputError(f"{where} has a non-finite pose")
+
+  included = np.flatnonzero([node.included for node in nodes])
+  ids = tuple(nodes[i].image_id for i in included)
+  adjacent = np.array([node.unobstructed for node in nodes])
+  adjacent = adjacent[np.ix_(included, included)]
+  for i, j in np.argwhere(adjacent & ~adjacent.T):
+    raise InputError(f"{path}: the edge from {ids[i]} to {ids[j]} is one-way")
+  positions = np.array([node.pose[3:12:4] for node in nodes])[included]
+  return Scan(name, ids, positions, np.argwhere(np.triu(adjacent, 1)))

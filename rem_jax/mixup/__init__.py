@@ -1,0 +1,1 @@
+"""Random Environmental Mixup: key edges, cuts and spliced triplets."""

@@ -1,0 +1,1 @@
+"""What any experiment needs to run. Knows nothing of navigation."""

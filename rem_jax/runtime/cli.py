@@ -1,0 +1,60 @@
+"""Starts a command: flags, config overrides and plain error messages."""
+
+import pathlib
+import sys
+from collections.abc import Callable
+
+from absl import app, flags, logging
+
+from rem_jax.runtime.errors import InputError
+
+_OVERRIDE = "--config."
+
+
+def run(
+  main: Callable[[list[str]], None],
+  *,
+  arguments: tuple[str, ...] = (),
+  overrides: dict[str, str] | None = None,
+) -> None:
+  """Parses the command line and calls `main` with the positional arguments.
+
+  Args:
+    main: The command.
+    arguments: The names of the positional arguments that it needs.
+    overrides: If given, it is filled from the `--config.KEY=VALUE` flags.
+  """
+
+  def parse(argv: list[str]) -> list[str]:
+    ordinary = []
+    words = iter(argv)
+    for word in words:
+      if overrides is not None and word.startswith(_OVERRIDE):
+        key, equals, value = word.removeprefix(_OVERRIDE).partition("=")
+        overrides[key] = value if equals else next(words, "")
+      else:
+        ordinary.append(word)
+    return app.parse_flags_with_usage(ordinary)
+
+  def guarded(argv: list[str]) -> None:
+    if not flags.FLAGS["verbosity"].present:
+      logging.set_verbosity(logging.WARNING)
+    if len(argv) - 1 != len(arguments):
+      expected = " ".join(arguments) or "only flags"
+      sys.exit(f"error: expected {expected}, but got {argv[1:]}; try --help")
+    try:
+      main(argv[1:])
+    except (InputError, FloatingPointError, OSError) as error:
+      sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+      print("Interrupted.", file=sys.stderr)
+      sys.exit(130)
+
+  app.run(guarded, flags_parser=parse)
+
+
+def local_path(flag: flags.FlagHolder) -> pathlib.Path:
+  """Returns a flag's path. Shells leave `~` unexpanded after `=`."""
+  if not flag.value or "://" in flag.value:
+    raise InputError(f"--{flag.name}={flag.value}: expected a local path")
+  return pathlib.Path(flag.value).expanduser()

@@ -1,0 +1,71 @@
+"""Random draws that depend only on the example, the time step and a name.
+
+They do not depend on an example's row, its batch companions or its device, so
+examples can be regrouped at will and a backward pass can draw the same masks
+again instead of storing them.
+"""
+
+import math
+import zlib
+
+import flax.struct
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt32
+
+
+@flax.struct.dataclass
+class Noise:
+  """A 64-bit seed for each row of a batch. With `seeds=None`, no dropout."""
+
+  seeds: UInt32[Array, "B 2"] | None = None
+
+  @classmethod
+  def for_examples(cls, key: PRNGKeyArray, ids: Int[Array, " B"]) -> "Noise":
+    def seed(example: Array) -> Array:
+      return jax.random.bits(jax.random.fold_in(key, example), (2,))
+
+    return cls(jax.vmap(seed)(ids))
+
+  def at(self, time: Int[Array, " B"]) -> "Noise":
+    """Returns independent noise for each row's given time step."""
+    if self.seeds is None:
+      return self
+    return Noise(_scramble(self.seeds + time.astype(jnp.uint32)[:, None]))
+
+  def dropout(
+    self, name: str, x: Float[Array, "B ..."], rate: float
+  ) -> Float[Array, "B ..."]:
+    """Zeroes each element independently, and rescales the others."""
+    if self.seeds is None or rate == 0:
+      return x
+    kept = self._bits(name, x.shape[1:]) >= np.uint32(rate * 2**32)
+    return jnp.where(kept, x * (1 / (1 - rate)), 0)
+
+  def categorical(
+    self, name: str, logits: Float[Array, "B N"]
+  ) -> Int[Array, " B"]:
+    """Samples each row's softmax, by the Gumbel trick."""
+    # 23 bits and a half are exact in float32, so this is never 0 or 1.
+    uniform = ((self._bits(name, logits.shape[1:]) >> 9) + 0.5) / 2**23
+    return (logits - jnp.log(-jnp.log(uniform))).argmax(-1)
+
+  def _bits(self, name: str, shape: tuple[int, ...]) -> UInt32[Array, "B ..."]:
+    """Hashes each element's position under the row's seed and the name.
+
+    Feature dropout needs about 10^8 draws an update. This hash costs a few
+    vector instructions and fuses into its consumer, which Threefry does not.
+    """
+    assert self.seeds is not None, "Sampling needs seeds."
+    seeds = _scramble(self.seeds ^ np.uint32(zlib.crc32(name.encode())))
+    first, second = seeds.T.reshape(2, -1, *[1] * len(shape))
+    position = jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(shape)
+    return _scramble(position * np.uint32(0x9E3779B1) + first, second)
+
+
+def _scramble(x: Array, salt: Array | int = 0) -> Array:
+  """A two-round xorshift-multiply bijection of 32-bit words."""
+  x = (x ^ (x >> 16)) * np.uint32(0x21F0AAAD)
+  x = (x ^ (x >> 15) ^ salt) * np.uint32(0x735A2D97)
+  return x ^ (x >> 15)

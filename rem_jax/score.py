@@ -1,0 +1,41 @@
+"""Scores trajectories in the R2R leaderboard's format.
+
+python -m rem_jax.score --source_dir=DIR --split=val_unseen PREDICTIONS.json
+"""
+
+import json
+import pathlib
+
+from absl import flags
+
+from rem_jax.data import annotations, predictions
+from rem_jax.runtime import cli, results
+from rem_jax.runtime.errors import InputError
+from rem_jax.world import metrics
+
+_SOURCE_DIR = flags.DEFINE_string(
+  "source_dir", None, "Holds annotations/ and connectivity/.", required=True
+)
+_SPLIT = flags.DEFINE_string(
+  "split", None, "Such as val_unseen.", required=True
+)
+_JSON = flags.DEFINE_bool("json", False, "Print JSON instead of a table.")
+
+
+def main(arguments: list[str]) -> None:
+  split = _SPLIT.value
+  corpus = annotations.read_corpus(cli.local_path(_SOURCE_DIR), [split])
+  episodes = corpus.splits[split]
+  if all(len(episode.path) == 1 for episode in episodes):
+    raise InputError(
+      f"The {split} paths hold only their start, so only the leaderboard can "
+      "score them"
+    )
+  path = pathlib.Path(arguments[0])
+  walks = predictions.read_walks(path, corpus.scans, episodes)
+  scores = metrics.summarize(metrics.measure(corpus.scans, episodes, walks))
+  print(json.dumps(scores) if _JSON.value else results.table({split: scores}))
+
+
+if __name__ == "__main__":
+  cli.run(main, arguments=("PREDICTIONS.json",))

@@ -1,0 +1,1 @@
+"""Rollouts, losses, the compiled update and evaluation."""

@@ -1,0 +1,56 @@
+"""Imitation and advantage actor-critic losses, as sums over live steps."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from rem_jax.training.rollout import Rollout
+from rem_jax.world import guidance
+from rem_jax.world.tables import Task, World
+
+
+class ActorCriticTerms(NamedTuple):
+  policy: Float[Array, ""]
+  critic: Float[Array, ""]
+  entropy: Float[Array, ""]
+
+  def total(self, entropy_weight: float) -> Float[Array, ""]:
+    return self.policy + self.critic - entropy_weight * self.entropy
+
+
+def imitation(guided: Rollout) -> Float[Array, ""]:
+  """Returns the cross-entropy against the teacher's actions."""
+  return -guided.log_probs.sum()
+
+
+def rewards(world: World, tasks: Task, walk: Rollout) -> Float[Array, "B T"]:
+  earned = jax.vmap(guidance.rewards, (None, 0, 0, 0))(
+    world, tasks, walk.walkers.viewpoint, walk.walkers.stopped[:, 1:]
+  )
+  return jnp.where(walk.live, earned, 0)
+
+
+def discounted_returns(
+  rewards: Float[Array, "B T"], bootstrap: Float[Array, " B"], discount: float
+) -> Float[Array, "B T"]:
+  """Returns R_t = r_t + discount * R_{t+1}, where R_T is `bootstrap`."""
+  earned = jnp.column_stack([rewards, bootstrap])
+  times = jnp.arange(earned.shape[1])
+  delay = times[:, None] - times[:-1]
+  weights = jnp.where(delay >= 0, discount ** jnp.maximum(delay, 0), 0)
+  return jnp.matmul(earned, weights, precision="highest")
+
+
+def actor_critic(
+  walk: Rollout, returns: Float[Array, "B T"]
+) -> ActorCriticTerms:
+  """Returns the terms of A2C (Mnih et al., 2016)."""
+  errors = jax.lax.stop_gradient(returns) - walk.values
+  advantages = jnp.where(walk.live, errors, 0)
+  return ActorCriticTerms(
+    policy=-(walk.log_probs * jax.lax.stop_gradient(advantages)).sum(),
+    critic=0.5 * jnp.square(advantages).sum(),
+    entropy=walk.entropies.sum(),
+  )

@@ -1,0 +1,1 @@
+"""Navigation graphs as arrays: observing, moving, rewards and metrics."""

@@ -1,0 +1,84 @@
+"""Distances, teachers and rewards for one walker. Batch with `jax.vmap`."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from rem_jax.world import walking
+from rem_jax.world.metrics import SUCCESS_RADIUS
+from rem_jax.world.tables import NO_EDGE, Scene, Task, World
+
+_STOP_REWARD = 2.0
+
+
+def distance(
+  world: World, scene: Scene, source: Int[Array, ""], target: Int[Array, ""]
+) -> Float[Array, ""]:
+  """Returns the metres from `source` to `target` in a scene, mixed or not."""
+
+  def without_join(a: Array, b: Array) -> Array:
+    in_first = world.scan[a] == scene.first_scan
+    table = jnp.where(in_first, scene.tables[0], scene.tables[1])
+    metres = world.distances[
+      table + world.distance_row[a] + world.distance_column[b]
+    ]
+    return jnp.where(world.scan[a] == world.scan[b], metres, jnp.inf)
+
+  # A way that uses the join reaches one end first and leaves one end last.
+  through_join = (
+    without_join(source, scene.ends)[:, None]
+    + scene.between_ends
+    + without_join(target, scene.ends)
+  )
+  return jnp.minimum(without_join(source, target), through_join.min())
+
+
+def path_teacher(
+  world: World, task: Task, viewpoint: Int[Array, ""], time: Int[Array, ""]
+) -> Int[Array, ""]:
+  """Returns the action that follows the annotated path, STOP at its end.
+
+  Imitation uses this teacher: in a mixed scene the described path need not be
+  the shortest.
+  """
+  following = task.path.at[time + 1].get(mode="fill", fill_value=NO_EDGE)
+  targets = walking.exits(world, task.scene, viewpoint).targets
+  stop = len(targets) - 1
+  return jnp.where(following == NO_EDGE, stop, (targets == following).argmax())
+
+
+def shortest_teacher(
+  world: World, task: Task, viewpoint: Int[Array, ""]
+) -> Int[Array, ""]:
+  """Returns the first action of a shortest way to the goal, from anywhere."""
+  targets = walking.exits(world, task.scene, viewpoint).targets
+
+  def way_through(target: Array) -> tuple[Array, Array]:
+    first = distance(world, task.scene, viewpoint, target)
+    rest = distance(world, task.scene, target, task.goal)
+    return jnp.where(target == NO_EDGE, jnp.inf, first + rest), first
+
+  metres, first = jax.vmap(way_through)(targets)
+  # Of equally good neighbours the nearest is sure to be on a direct edge.
+  tied = metres <= metres.min() * (1 + 1e-6)
+  best = jnp.where(tied, first, jnp.inf).argmin()
+  return jnp.where(viewpoint == task.goal, len(targets) - 1, best)
+
+
+def rewards(
+  world: World,
+  task: Task,
+  viewpoints: Int[Array, " T+1"],
+  stops: Bool[Array, " T"],
+) -> Float[Array, " T"]:
+  """Returns EnvDrop's reward for each decision of a walk.
+
+  A move earns +1 if it nears the goal and -1 if it leaves it. Stopping earns +2
+  within the success radius and -2 outside it. Standing still earns nothing.
+  """
+  remaining = jax.vmap(distance, (None, None, 0, None))(
+    world, task.scene, viewpoints, task.goal
+  )
+  before, after = remaining[:-1], remaining[1:]
+  verdict = jnp.where(after < SUCCESS_RADIUS, _STOP_REWARD, -_STOP_REWARD)
+  return jnp.where(stops, verdict, jnp.sign(before - after))

@@ -1,0 +1,138 @@
+"""What one walker sees and how it moves. Batch with `jax.vmap`."""
+
+from typing import NamedTuple
+
+import flax.struct
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from rem_jax.world import geometry
+from rem_jax.world.geometry import COLUMNS, VIEWS
+from rem_jax.world.tables import NO_EDGE, STOP, Scene, Task, World
+
+
+@flax.struct.dataclass
+class Walker:
+  """One agent's place in a scene."""
+
+  viewpoint: Int[Array, " *B"]
+  view: Int[Array, " *B"]
+  stopped: Bool[Array, " *B"]
+
+
+@flax.struct.dataclass
+class Observation:
+  """What an agent sees. Angles are sine and cosine of heading and elevation.
+
+  Candidates are the actions other than STOP. Their headings, and those of the
+  panorama, are relative to the agent's; `own_angles` is absolute.
+  """
+
+  panorama: Float[Array, "*B 36 D"]
+  panorama_angles: Float[Array, "*B 36 4"]
+  candidates: Float[Array, "*B A-1 D"]  # Arbitrary where not `legal`.
+  candidate_angles: Float[Array, "*B A-1 4"]
+  own_angles: Float[Array, "*B 4"]
+  legal: Bool[Array, "*B A"]
+
+
+class Exits(NamedTuple):
+  """The ways out of a viewpoint, by action."""
+
+  targets: Int[Array, " A"]
+  headings: Float[Array, " A"]
+  elevations: Float[Array, " A"]
+  views: Int[Array, " A"]  # Where the exit lies in this panorama.
+  arrival_views: Int[Array, " A"]  # Where the walker looks after taking it.
+
+
+def reset(task: Task) -> Walker:
+  start = task.path[..., 0]
+  return Walker(start, task.start_view, jnp.zeros(start.shape, bool))
+
+
+def exits(world: World, scene: Scene, viewpoint: Int[Array, ""]) -> Exits:
+  """Returns a viewpoint's exits, with the scene's join in place."""
+  at_end, end = _find_end(scene, viewpoint)
+  crosses = at_end & (jnp.arange(world.views.shape[1]) == scene.actions[end])
+  counterpart = scene.ends[end ^ 2], scene.actions[end ^ 2]
+
+  def as_in_other_house(table: Array) -> Array:
+    return jnp.where(crosses, table[counterpart], table[viewpoint])
+
+  def departure(table: Array) -> Array:
+    # Aligned, the join leaves exactly as the edge that it replaces did.
+    aligned = world.align_orientation
+    return table[viewpoint] if aligned else as_in_other_house(table)
+
+  return Exits(
+    targets=jnp.where(crosses, scene.ends[3 - end], world.neighbors[viewpoint]),
+    headings=departure(world.headings),
+    elevations=departure(world.elevations),
+    views=departure(world.views),
+    arrival_views=as_in_other_house(world.views),
+  )
+
+
+def step(
+  world: World, scene: Scene, walker: Walker, action: Int[Array, ""]
+) -> Walker:
+  """Moves a walker. An action without an edge stops it for good."""
+  ways = exits(world, scene, walker.viewpoint)
+  stopped = walker.stopped | (ways.targets[action] == NO_EDGE)
+  return Walker(
+    viewpoint=jnp.where(stopped, walker.viewpoint, ways.targets[action]),
+    view=jnp.where(stopped, walker.view, ways.arrival_views[action]),
+    stopped=stopped,
+  )
+
+
+def observe(world: World, scene: Scene, walker: Walker) -> Observation:
+  """Returns a walker's panorama and candidates, in float32."""
+  ways = exits(world, scene, walker.viewpoint)
+  images = world.features.reshape(-1, world.features.shape[-1])
+  view_headings = jnp.asarray(geometry.VIEW_HEADINGS)
+  view_elevations = jnp.asarray(geometry.VIEW_ELEVATIONS)
+  heading = view_headings[walker.view]
+
+  def look(views: Array) -> Array:
+    rows = _image_rows(world, scene, walker.viewpoint, ways, views)
+    return images[rows].astype(jnp.float32)
+
+  return Observation(
+    panorama=look(jnp.arange(VIEWS)),
+    panorama_angles=_angles(view_headings - heading, view_elevations),
+    candidates=look(ways.views[:STOP]),
+    candidate_angles=_angles(ways.headings - heading, ways.elevations)[:STOP],
+    own_angles=_angles(heading, view_elevations[walker.view]),
+    legal=(ways.targets != NO_EDGE).at[STOP].set(True),
+  )
+
+
+def _find_end(scene: Scene, viewpoint: Array) -> tuple[Array, Array]:
+  matches = scene.ends == viewpoint
+  return matches.any(), matches.argmax()
+
+
+def _image_rows(
+  world: World, scene: Scene, viewpoint: Array, ways: Exits, views: Array
+) -> Array:
+  """Finds each view's image: around a join, in the counterpart's panorama."""
+  at_end, end = _find_end(scene, viewpoint)
+  action = scene.actions[end]
+  offset = views - ways.views[action]
+  # An even number of columns extends further clockwise than anticlockwise.
+  anticlockwise = (world.replaced_columns - 1) // 2
+  replaced = (offset + anticlockwise) % COLUMNS < world.replaced_columns
+  column = (ways.arrival_views[action] + offset) % COLUMNS
+  donor_view = views // COLUMNS * COLUMNS + column
+  return jnp.where(
+    at_end & replaced,
+    world.panorama[scene.ends[end ^ 2]] * VIEWS + donor_view,
+    world.panorama[viewpoint] * VIEWS + views,
+  )
+
+
+def _angles(heading: Array, elevation: Array) -> Array:
+  parts = [f(x) for x in (heading, elevation) for f in (jnp.sin, jnp.cos)]
+  return jnp.stack(parts, axis=-1)

@@ -1,0 +1,1 @@
+"""TFDS builders. They store and load records; the packages make them."""

@@ -1,0 +1,34 @@
+"""Opens the dataset for a source folder, building it first if need be."""
+
+import importlib
+import pathlib
+from collections.abc import Iterable
+
+import tensorflow_datasets as tfds
+
+from rem_jax import datasets
+from rem_jax.data.episodes import Corpus
+
+
+def load_corpus(
+  name: str,
+  source_dir: pathlib.Path,
+  data_dir: pathlib.Path,
+  splits: Iterable[str],
+) -> Corpus:
+  """Returns splits of the named dataset, never made from other source files."""
+  module = importlib.import_module(
+    f"tfds_builders.{name}.{name}_dataset_builder"
+  )
+  builder = module.Builder(data_dir=data_dir)
+  if builder.is_stale(source_dir):
+    # Other runs may need the dataset that is there, so build one beside it.
+    digest = datasets.digest(source_dir, datasets.DATASETS[name].alignment)
+    builder = module.Builder(
+      data_dir=data_dir / "rem_jax" / "datasets" / digest
+    )
+  if not builder.is_prepared():
+    tfds.disable_progress_bar()
+    config = tfds.download.DownloadConfig(manual_dir=source_dir)
+    builder.download_and_prepare(download_config=config)
+  return builder.read_corpus(splits)

@@ -1,0 +1,65 @@
+"""Gets the source files when the user names no folder of their own."""
+
+import csv
+import pathlib
+from collections.abc import Iterable, Mapping
+
+import tensorflow_datasets as tfds
+
+from rem_jax import datasets
+from rem_jax.data import houses
+from rem_jax.mixup import alignments
+from rem_jax.runtime import files
+from rem_jax.runtime.errors import InputError
+
+_R2R_SOURCES = pathlib.Path(__file__).with_name("r2r_sources.tsv")
+
+
+def obtain(
+  dataset: str, data_dir: pathlib.Path, *, captions: bool = False
+) -> pathlib.Path:
+  """Returns a source folder under `data_dir`, downloading or generating it."""
+  alignment, generated = datasets.DATASETS[dataset]
+  if generated:
+    folder = data_dir / "downloads" / f"houses-{houses.VERSION}"
+    if not folder.exists():
+      with files.new_directory(folder) as draft:
+        houses.write_houses(draft)
+    return folder
+
+  aligned = alignments.alignment_path(pathlib.Path(), alignment, "train")
+  wanted = ("connectivity/", "annotations/R2R_", aligned.as_posix())
+  wanted += ("captions/",) * captions
+  with _R2R_SOURCES.open(newline="") as table:
+    rows = csv.DictReader(table, delimiter="\t")
+    needed = [row for row in rows if row["file"].startswith(wanted)]
+  folder = data_dir / "downloads" / "r2r"
+  download(needed, folder)
+  return folder
+
+
+def download(rows: Iterable[Mapping[str, str]], folder: pathlib.Path) -> None:
+  """Fetches each row's `url` as `file`, checking its `bytes` and `sha256`."""
+  missing = [row for row in rows if not (folder / row["file"]).exists()]
+  if not missing:
+    return
+  manager = tfds.download.DownloadManager(
+    download_dir=folder.with_name(f"{folder.name}-parts"),
+    url_infos={
+      row["url"]: tfds.core.download.checksums.UrlInfo(
+        tfds.core.utils.Size(int(row["bytes"])), row["sha256"], None
+      )
+      for row in missing
+    },
+    force_checksums_validation=True,
+    max_simultaneous_downloads=8,
+  )
+  try:
+    paths = manager.download({row["file"]: row["url"] for row in missing})
+  except Exception as error:  # TFDS has no common base for its download errors.
+    raise InputError(
+      f"A download failed: {error}\nOffline, pass a folder with the files as "
+      "--source_dir (--manual_dir for `tfds build`)."
+    ) from error
+  for name, path in paths.items():
+    files.write_bytes(folder / name, path.read_bytes())
