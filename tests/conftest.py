@@ -1,0 +1,71 @@
+"""Fixtures: small generated houses, and the real data where it is at hand."""
+
+import gzip
+import json
+import os
+import pathlib
+import shutil
+
+import jax
+import pytest
+
+from rem_jax import datasets
+from rem_jax.data import features, houses
+
+jax.config.update("jax_num_cpu_devices", 4)
+jax.config.update("jax_default_matmul_precision", "highest")
+
+
+@pytest.fixture(scope="session")
+def test_data():
+  folder = os.environ.get("REM_JAX_TEST_DATA")
+  if not folder:
+    pytest.skip("set REM_JAX_TEST_DATA to test on the real data")
+  return pathlib.Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def golden(test_data):
+  def read(name):
+    with gzip.open(test_data / "golden" / f"{name}.json.gz") as file:
+      return json.load(file)
+
+  return read
+
+
+@pytest.fixture(scope="session")
+def r2r_dir(test_data):
+  return test_data / "data" / "r2r"
+
+
+@pytest.fixture(scope="session")
+def r2r(r2r_dir):
+  return datasets.read(r2r_dir, "lar2r")
+
+
+@pytest.fixture(scope="session")
+def houses_dir(tmp_path_factory):
+  folder = tmp_path_factory.mktemp("houses")
+  houses.write_houses(folder, train_houses=6, unseen_houses=2, paths_per_house=20)
+  return folder
+
+
+@pytest.fixture
+def editable_dir(houses_dir, tmp_path):
+  return shutil.copytree(houses_dir, tmp_path / "my houses")
+
+
+@pytest.fixture(scope="session")
+def corpus(houses_dir):
+  return datasets.read(houses_dir, "fgr2r")
+
+
+@pytest.fixture(scope="session")
+def store(houses_dir, tmp_path_factory):
+  cache = tmp_path_factory.mktemp("features")
+  return features.from_tsv(houses_dir / "features.tsv", cache)
+
+
+@pytest.fixture(scope="session", params=["corpus", "r2r"])
+def any_corpus(request):
+  return request.getfixturevalue(request.param)
