@@ -40,7 +40,8 @@ def load(
       f"--config={name} is neither a file nor one of: {', '.join(names)}"
     )
   for key, text in (overrides or {}).items():
-    config[key] = _parse(key, text, dict(flatten(config.to_dict())))
+    value = _parse(key, text, dict(flatten(config.to_dict())))
+    config.update_from_flattened_dict({key: value})
   return config
 
 
