@@ -5,7 +5,7 @@ import dataclasses
 import statistics
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -25,11 +25,12 @@ from rem_jax.runtime.tape import Tape
 from rem_jax.settings import Mixup, Settings
 from rem_jax.training import update
 from rem_jax.training.batches import Batches
+from rem_jax.training.optimizer import make_optimizer
 from rem_jax.world.geometry import VIEWS
 from rem_jax.world.tables import STOP
 from rem_jax.world.walking import Observation
 
-_WARM_UP = 2
+_WARM_UP = 3
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -59,17 +60,16 @@ class Paced(nnx.Module):
   compared only with that held equal. Only STOP's logit is touched.
   """
 
-  def __init__(self, follower: Follower, lengths: list[int]):
-    self.encoder, self.decoder = follower.encoder, follower.decoder
-    self.critic = follower.critic
-    self.lengths = tuple(lengths)
+  clipped_modules: ClassVar[tuple[str, ...]] = ("follower",)
 
-  clipped_modules = Follower.clipped_modules
+  def __init__(self, follower: Follower, lengths: list[int]):
+    self.follower = follower
+    self.lengths = tuple(lengths)
 
   def encode(
     self, tokens: Array, noise: Noise, lanes: int | None
   ) -> tuple[Any, Any]:
-    memory, state = self.encoder(tokens, noise, lanes)
+    memory, state = self.follower.encode(tokens, noise, lanes)
     lengths = jnp.array(self.lengths).reshape(-1, len(tokens) // 2)
     sampled = lengths[jax.lax.axis_index(mesh_lib.AXIS)]
     return memory, (state, jnp.concatenate([jnp.zeros_like(sampled), sampled]))
@@ -78,8 +78,8 @@ class Paced(nnx.Module):
     self, memory: Any, state: Any, seen: Observation, noise: Noise, tape: Tape
   ) -> Decision:
     inner, left = state
-    inner, logits, value = Follower.decide(
-      self, memory, inner, seen, noise, tape
+    inner, logits, value = self.follower.decide(
+      memory, inner, seen, noise, tape
     )
     push = jnp.select([left == 1, left > 1], [1e4, -1e4])
     return Decision((inner, left - 1), logits.at[:, STOP].add(push), value)
@@ -88,64 +88,79 @@ class Paced(nnx.Module):
 def ilrl_update(corpus: Corpus, workload: Workload) -> dict[str, Any]:
   """Times one IL+RL update, with the making and transfer of its batch."""
   settings = workload.settings
-  features = _random_features(corpus, workload.image_width)
-  experiment = Experiment(settings, corpus, features)
-  del features
-  state = experiment.initial_state()
-  paced = Paced(state.agent, workload.sampled_lengths())
-  state = state._replace(
-    agent=paced, optimizer=experiment.optimizer.init(paced)
+  experiment = Experiment(
+    settings, corpus, _random_features(corpus, workload.image_width)
   )
-  state = mesh_lib.replicate(experiment.mesh, state)
+  mesh, follower = experiment.mesh, experiment.initial_state().agent
+  optimizer = make_optimizer(
+    settings.optimizer, settings.num_steps, Paced.clipped_modules
+  )
+  paced = Paced(follower, workload.sampled_lengths())
+  state = update.initial_state(paced, optimizer, jax.random.key(0))
+  state = mesh_lib.replicate(mesh, state)
   batches = Batches(
     experiment.tasks(experiment.training), settings.batch_size, 0
   )
   compiled = update.make_update(
-    experiment.mesh, experiment.optimizer, settings.objective, experiment.lanes
+    mesh, optimizer, settings.objective, experiment.lanes
   )
 
-  seconds, live_steps = [], []
-
-  def time_updates(count: int) -> None:
+  def start_update(step: int) -> Array:
     nonlocal state
-    for _ in range(count):
-      start = time.perf_counter()
-      batch = mesh_lib.split(experiment.mesh, batches[len(seconds)])
-      state, metrics = compiled(state, experiment.world, batch)
-      jax.block_until_ready(state)
-      seconds.append(time.perf_counter() - start)
-      live_steps.append(float(metrics["live_steps"]))
+    batch = mesh_lib.split(mesh, batches[step])
+    state, metrics = compiled(state, experiment.world, batch)
+    return metrics["live_steps"]
 
-  time_updates(_WARM_UP)
+  started = time.perf_counter()
+  start_update(0).block_until_ready()
+  first_call = time.perf_counter() - started
   folder = workload.profile_dir
   with jax.profiler.trace(folder) if folder else contextlib.nullcontext():
-    time_updates(workload.repeats)
+    seconds, live_steps = _pipelined(start_update, workload.repeats)
 
-  timed = seconds[_WARM_UP:]
-  steps = statistics.mean(live_steps[_WARM_UP:])
+  timed_steps = range(_WARM_UP, _WARM_UP + workload.repeats)
   tokens = statistics.mean(
     sum(int((half.tokens != PAD).sum()) for half in batches[step])
-    for step in range(_WARM_UP, len(seconds))
+    for step in timed_steps
   )
   # Two operations per weight and use going forward, and four going back.
   flops = 6 * (
-    tokens * _matrix_weights(state.agent.encoder.lstm)
-    + steps * _matrix_weights((state.agent.decoder, state.agent.critic))
+    tokens * _matrix_weights(follower.encoder.lstm)
+    + live_steps * _matrix_weights((follower.decoder, follower.critic))
   )
   return {
-    "seconds": statistics.median(timed),
-    "fastest_seconds": min(timed),
-    "slowest_seconds": max(timed),
-    "compile_seconds": seconds[0] - statistics.median(timed),
-    "live_steps": steps,
+    "seconds": statistics.median(seconds),
+    "mean_seconds": statistics.mean(seconds),
+    "compile_seconds": first_call - statistics.median(seconds),
+    "live_steps": live_steps,
     "flops": flops,
-    "device": f"{experiment.mesh.size} x {jax.devices()[0].device_kind}",
+    "device": mesh_lib.describe(mesh),
   }
 
 
 BENCHMARKS: dict[str, Callable[[Corpus, Workload], dict[str, Any]]] = {
   "ilrl_update": ilrl_update,
 }
+
+
+def _pipelined(
+  start: Callable[[int], Array], repeats: int
+) -> tuple[list[float], float]:
+  """Returns the seconds between finished steps, and the mean of their results.
+
+  As in training, the host prepares the next step while the device is busy.
+  """
+  running = start(1)
+  finished, results = [], []
+  for step in range(2, _WARM_UP + repeats + 1):
+    following = start(step)
+    results.append(float(running))
+    finished.append(time.perf_counter())
+    running = following
+  running.block_until_ready()
+  return np.diff(finished)[-repeats:].tolist(), statistics.mean(
+    results[-repeats:]
+  )
 
 
 def _matrix_weights(modules: Any) -> int:

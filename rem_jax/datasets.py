@@ -1,4 +1,4 @@
-"""The navigation data sets: which source files each reads, and what it holds."""
+"""The navigation data sets: which files each reads, and what it holds."""
 
 import dataclasses
 import pathlib

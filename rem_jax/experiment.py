@@ -1,98 +1,34 @@
-"""Trains and scores an agent, given settings, plain records and features."""
+"""Puts a config's data on the devices, and trains and walks an agent there."""
 
-import contextlib
-import dataclasses
 import pathlib
 from collections.abc import Sequence
 
 import jax
+import numpy as np
 from flax import nnx
 
 from rem_jax import datasets
 from rem_jax.agents.follower import Follower
-from rem_jax.data import predictions
 from rem_jax.data.episodes import Corpus, Episode
 from rem_jax.data.features import FeatureStore
 from rem_jax.data.predictions import Pose
 from rem_jax.data.vocabulary import Vocabulary
 from rem_jax.mixup import triplets
-from rem_jax.runtime import files, loop
+from rem_jax.runtime import loop
 from rem_jax.runtime import mesh as mesh_lib
-from rem_jax.runtime import workdir as workdir_lib
 from rem_jax.runtime.checkpoints import Checkpoints
 from rem_jax.runtime.errors import InputError
 from rem_jax.runtime.results import Results
 from rem_jax.settings import Settings
-from rem_jax.training import evaluation, update
-from rem_jax.training.batches import Batches
+from rem_jax.training import controls, evaluation, update
+from rem_jax.training.batches import Batches, select
 from rem_jax.training.optimizer import make_optimizer
 from rem_jax.training.update import TrainState
 from rem_jax.world import metrics
 from rem_jax.world.atlas import Atlas
 from rem_jax.world.tables import Task
 
-# These do not change what a checkpoint means, so a workdir accepts new values.
-_MAY_CHANGE = (
-  "config.num_steps",
-  "config.checkpoint_every",
-  "config.log_every",
-  "config.cpu_lanes",
-  "config.scored_checkpoint",
-  "config.features.path",
-)
-
-
-def run(
-  settings: Settings,
-  corpus: Corpus,
-  features: FeatureStore,
-  workdir: pathlib.Path,
-  *,
-  train: bool = True,
-) -> Results:
-  """Trains or resumes if asked to, then scores a checkpoint.
-
-  Writes `results.json` and `predictions/<split>.json` in `workdir`.
-  """
-  identity = {
-    "config": dataclasses.asdict(settings),
-    "inputs": {"dataset": corpus.digest, "features": features.digest},
-  }
-  # Trained agents may be scored on other annotations.
-  may_change = _MAY_CHANGE if train else (*_MAY_CHANGE, "inputs.dataset")
-  workdir_lib.check(workdir, identity, may_change)
-  vocabulary_path = workdir / "vocab.txt"
-  resuming = (workdir / "config.json").exists()
-  if not train and not resuming:
-    raise InputError(f"{workdir}: holds no run to evaluate")
-  vocabulary = Vocabulary.read(vocabulary_path) if resuming else None
-  experiment = Experiment(settings, corpus, features, vocabulary)
-  if train:
-    experiment.vocabulary.write(vocabulary_path)
-    workdir_lib.claim(workdir, identity, may_change)
-
-  state = experiment.initial_state()
-  with contextlib.closing(Checkpoints(workdir)) as checkpoints:
-    if train:
-      experiment.train(state, checkpoints, workdir)
-      state = experiment.initial_state()  # The update consumed the first.
-    use_best = settings.scored_checkpoint == "best"
-    step = checkpoints.best_step() if use_best else checkpoints.latest_step()
-    if step is None:
-      raise InputError(f"{workdir}: holds no checkpoint yet")
-    state = checkpoints.restore(step, state)
-
-  chosen = f"best {settings.best_split} {settings.best_metric}"
-  print(
-    f"Scoring step {step} ({chosen if use_best else 'the last checkpoint'})."
-  )
-  trajectories = experiment.navigate(state)
-  for split, walked in trajectories.items():
-    path = workdir / "predictions" / f"{split}.json"
-    predictions.write(path, experiment.validation[split], walked)
-  results = experiment.score(trajectories)
-  files.write_json(workdir / "results.json", results)
-  return results
+_ACCELERATOR_LANES = 64
 
 
 class Experiment:
@@ -134,7 +70,10 @@ class Experiment:
       replaced_columns=settings.mixup.replaced_columns,
     )
     self.world = mesh_lib.replicate(self.mesh, tables)
-    self.lanes = mesh_lib.lanes_for(self.mesh, settings.cpu_lanes)
+    on_cpu = mesh_lib.platform(self.mesh) == "cpu"
+    # An accelerator takes about as long for a few lanes as for many.
+    wide = max(_ACCELERATOR_LANES, settings.batch_size // self.mesh.size)
+    self.lanes = settings.cpu_lanes if on_cpu else wide
     self.optimizer = make_optimizer(
       settings.optimizer, settings.num_steps, Follower.clipped_modules
     )
@@ -146,7 +85,7 @@ class Experiment:
       self.atlas,
       self.world,
       step_cap=settings.objective.step_cap,
-      lanes=self.lanes,
+      lanes=settings.cpu_lanes if on_cpu else None,
     )
 
     @jax.jit
@@ -167,14 +106,12 @@ class Experiment:
     tokens = [self.vocabulary.encode(e.instruction, limit) for e in episodes]
     return self.atlas.tasks(episodes, tokens)
 
-  def train(
-    self, state: TrainState, checkpoints: Checkpoints, workdir: pathlib.Path
-  ) -> None:
+  def train(self, checkpoints: Checkpoints, workdir: pathlib.Path) -> None:
     settings = self.settings
     mixed = sum(episode.join is not None for episode in self.training)
     print(
-      f"Training on {len(self.training) - mixed:,} original and {mixed:,} mixed "
-      f"instructions, on {self.mesh.size} x {jax.devices()[0].device_kind}.",
+      f"Training on {len(self.training) - mixed:,} original and {mixed:,} "
+      f"mixed instructions, on {mesh_lib.describe(self.mesh)}.",
       flush=True,
     )
     batches = Batches(
@@ -190,7 +127,7 @@ class Experiment:
         return compiled(state, self.world, batch)
 
     loop.train(
-      state,
+      self.initial_state(),
       step,
       lambda state: self.score(self.navigate(state)),
       schedule=loop.Schedule(
@@ -212,12 +149,33 @@ class Experiment:
     }
 
   def score(self, trajectories: dict[str, list[list[Pose]]]) -> Results:
-    results = {}
-    for split, walked in trajectories.items():
-      walks = [[pose[0] for pose in trajectory] for trajectory in walked]
-      measured = metrics.measure(self._scans, self.validation[split], walks)
-      results[split] = metrics.summarize(measured)
-    return results
+    return {
+      split: self._summarize(split, walked)
+      for split, walked in trajectories.items()
+    }
+
+  def score_controls(self, state: TrainState, split: str) -> Results:
+    """Scores two agents that cannot follow the instructions, for comparison."""
+    rng = np.random.default_rng(self.settings.seed)
+    sizes = [len(episodes) for episodes in self.validation.values()]
+    in_split = np.repeat(list(self.validation), sizes) == split
+    tasks = select(self._validation_tasks, np.flatnonzero(in_split))
+    moves = round(np.mean([len(e.path) - 1 for e in self.training]))
+    wandered = controls.random_walk(self.world, tasks, moves, rng)
+    misled = self._navigate(state.agent, controls.swap_instructions(tasks, rng))
+    return {
+      "random agent": self._summarize(
+        split, evaluation.trajectories(self.atlas, wandered)
+      ),
+      "shuffled instructions": self._summarize(split, misled),
+    }
+
+  def _summarize(
+    self, split: str, walked: list[list[Pose]]
+  ) -> dict[str, float]:
+    walks = [[pose[0] for pose in trajectory] for trajectory in walked]
+    measured = metrics.measure(self._scans, self.validation[split], walks)
+    return metrics.summarize(measured)
 
 
 def _in_order(episodes: Sequence[Episode]) -> list[Episode]:
@@ -236,15 +194,16 @@ def _training_episodes(settings: Settings, corpus: Corpus) -> list[Episode]:
     )
     if not mixed:
       raise InputError(
-        "No two training scans can be mixed: that takes edges of the same slope "
+        "No two training scans can be mixed: that takes edges of one slope "
         "at which an aligned instruction can be cut. Try "
         "--config.mixup.key_edges=false or --config.mixup.mode=off."
       )
     episodes = episodes + mixed
   longest = max(episodes, key=lambda episode: len(episode.path))
-  if len(longest.path) > settings.objective.step_cap:
+  cap = settings.objective.step_cap
+  if len(longest.path) > cap:
     raise InputError(
       f"Training instruction {longest.instr_id} takes {len(longest.path)} "
-      f"decisions, but config.objective.step_cap is {settings.objective.step_cap}"
+      f"decisions, but config.objective.step_cap is {cap}"
     )
   return episodes

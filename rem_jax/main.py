@@ -2,8 +2,8 @@
 
   python -m rem_jax.main --config=demo --workdir=runs/demo
 
-Any config key can be set with --config.KEY=VALUE. Running the same command again
-resumes.
+Any config key can be set with --config.KEY=VALUE. Running the same command
+again resumes.
 """
 
 import os
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from absl import flags
 
-from rem_jax.runtime import cli, results
+from rem_jax.runtime import cli
 from rem_jax.runtime.errors import InputError
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ _OVERRIDES: dict[str, str] = {}
 
 def main(_: list[str]) -> None:
   # Imported here, so that --help and mistyped flags answer at once.
-  from rem_jax import experiment, settings
+  from rem_jax import runs, settings
   from rem_jax.runtime import config, startup
 
   data_dir = cli.local_path(_DATA_DIR)
@@ -61,8 +61,7 @@ def main(_: list[str]) -> None:
   startup.prepare(data_dir / "rem_jax" / "compiled")
   corpus, features = _load_inputs(checked, data_dir)
   train = _MODE.value == "train"
-  scores = experiment.run(checked, corpus, features, workdir, train=train)
-  print(results.table(scores))
+  runs.run(checked, corpus, features, workdir, train=train)
 
 
 def _load_inputs(

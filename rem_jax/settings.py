@@ -9,7 +9,7 @@ from ml_collections import ConfigDict
 from rem_jax.agents.follower import FollowerSpec
 from rem_jax.mixup.triplets import Recipe
 from rem_jax.runtime.config import as_dataclass
-from rem_jax.runtime.limits import Count, Natural
+from rem_jax.runtime.limits import Count
 from rem_jax.training.optimizer import OptimizerSpec
 from rem_jax.training.update import Objective
 
@@ -41,7 +41,7 @@ class Settings:
   checkpoint_every: Count = 1_000
   log_every: Count = 100
   batch_size: Count = 64  # Guided episodes per update; as many are sampled.
-  cpu_lanes: Natural = 48  # Episodes that a CPU advances at once; 0 for all.
+  cpu_lanes: Count = 32  # Episodes that a CPU advances at once.
 
   dataset: Literal["rem_r2r", "rem_r2r_fgr2r", "rem_houses"] = "rem_r2r"
   max_tokens: Annotated[int, msgspec.Meta(ge=3)] = 80

@@ -46,7 +46,9 @@ def r2r(r2r_dir):
 @pytest.fixture(scope="session")
 def houses_dir(tmp_path_factory):
   folder = tmp_path_factory.mktemp("houses")
-  houses.write_houses(folder, train_houses=6, unseen_houses=2, paths_per_house=20)
+  houses.write_houses(
+    folder, train_houses=6, unseen_houses=2, paths_per_house=20
+  )
   return folder
 
 

@@ -10,7 +10,7 @@ from rem_jax.data.features import FeatureStore
 
 
 def labelled_world(atlas, **options):
-  """Returns a world whose every view shows its viewpoint's number and its own."""
+  """Returns a world whose views show their viewpoint's and their own number."""
   grid = np.mgrid[: len(atlas.places), :36].transpose(1, 2, 0)
   store = FeatureStore("labels", atlas.places, grid.astype(np.float32))
   return jax.tree.map(jnp.asarray, atlas.world(store, **options))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow_datasets as tfds
+from tensorflow_datasets.proto import tf_example_pb2
 
 from rem_jax import datasets
 from rem_jax.data.episodes import Corpus, Edge, Episode, Join
@@ -14,13 +15,14 @@ from rem_jax.runtime.errors import InputError
 from tfds_builders import sources
 
 _CITATION = """
-Anderson et al., Vision-and-Language Navigation, CVPR 2018.
-Liu et al., Vision-Language Navigation with Random Environmental Mixup, ICCV 2021.
+Anderson et al., Vision-and-Language Navigation, 2018.
+Liu et al., Vision-Language Navigation with Random Environmental Mixup, 2021.
 """
 
 
 class NavigationBuilder(
-  tfds.core.GeneratorBasedBuilder, skip_registration=True
+  tfds.core.GeneratorBasedBuilder,
+  skip_registration=True,  # type: ignore[call-arg]
 ):
   """One record per instruction; the graphs are in the metadata.
 
@@ -93,11 +95,16 @@ class NavigationBuilder(
       for name, scan in self.info.metadata["scans"].items()
     }
     episodes = {
-      split: [_episode(record) for record in self.as_data_source(split)]
+      split: self._read_split(split)
       for split in splits
       if split in self.info.splits
     }
     return Corpus(scans, episodes, self.info.metadata["digest"])
+
+  def _read_split(self, split: str) -> list[Episode]:
+    raw = tfds.decode.DeserializeMethod.RAW_BYTES
+    source = self.as_data_source(split, deserialize_method=raw)
+    return list(map(_episode, source.__getitems__(range(len(source)))))
 
   def _split_generators(self, dl_manager: Any) -> dict[str, Any]:
     corpus = datasets.read(self._source_dir, self._alignment)
@@ -134,15 +141,21 @@ class NavigationBuilder(
       )
 
 
-def _episode(record: dict[str, Any]) -> Episode:
-  join = [part.decode() for part in record["join"]]
+def _episode(serialized: bytes) -> Episode:
+  """Parses a record directly, which is several times faster than TFDS does."""
+  fields = tf_example_pb2.Example.FromString(serialized).features.feature
+
+  def texts(name: str) -> tuple[str, ...]:
+    return tuple(text.decode() for text in fields[name].bytes_list.value)
+
+  join = texts("join")
   return Episode(
-    instr_id=record["instr_id"].decode(),
-    scan=record["scan"].decode(),
-    path=tuple(viewpoint.decode() for viewpoint in record["path"]),
-    heading=float(record["heading"]),
-    instruction=record["instruction"].decode(),
-    cuts=tuple(record["cuts"].tolist()),
+    instr_id=texts("instr_id")[0],
+    scan=texts("scan")[0],
+    path=texts("path"),
+    heading=np.frombuffer(fields["heading"].bytes_list.value[0]).item(),
+    instruction=texts("instruction")[0],
+    cuts=tuple(fields["cuts"].int64_list.value),
     join=Join(Edge(*join[:3]), Edge(*join[3:])) if join else None,
-    crossing=int(record["crossing"]),
+    crossing=fields["crossing"].int64_list.value[0],
   )

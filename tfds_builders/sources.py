@@ -28,7 +28,11 @@ def obtain(
     return folder
 
   aligned = alignments.alignment_path(pathlib.Path(), alignment, "train")
-  wanted = ("connectivity/", "annotations/R2R_", aligned.as_posix())
+  wanted: tuple[str, ...] = (
+    "connectivity/",
+    "annotations/R2R_",
+    aligned.as_posix(),
+  )
   wanted += ("captions/",) * captions
   with _R2R_SOURCES.open(newline="") as table:
     rows = csv.DictReader(table, delimiter="\t")

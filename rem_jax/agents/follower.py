@@ -1,7 +1,7 @@
 """The IL+RL agent: the follower and critic of EnvDrop (Tan et al., 2019)."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -56,12 +56,12 @@ class Encoder(nnx.Module):
   ) -> tuple[Instruction, LSTMState]:
     valid = tokens != PAD
     words = noise.dropout("words", self.embedding[tokens], self.spec.dropout)
-    outputs, (forward, backward) = self.lstm(words, valid.sum(1), lanes)
+    outputs, last = self.lstm(words, valid.sum(1), lanes)
     # LSTM outputs exceed -1, so padding never wins.
     pooled = jnp.where(valid[..., None], outputs, -1).max(1)
     state = LSTMState(
       hidden=jnp.tanh(self.to_state(pooled)),
-      cell=jnp.concatenate([backward.cell, forward.cell], -1),
+      cell=last.cell[:, ::-1].reshape(len(tokens), -1),
     )
     context = noise.dropout("context", outputs, self.spec.dropout)
     return Instruction(context, valid), state
@@ -75,7 +75,7 @@ class Decoder(nnx.Module):
     hidden, view = spec.hidden_width, image_width + 4 * spec.angle_copies
     self.action = Linear(4 * spec.angle_copies, spec.action_width, rngs=rngs)
     self.view_query = Linear(hidden, view, bias=False, rngs=rngs)
-    self.lstm = layers.LSTMCell(spec.action_width + view, hidden, rngs=rngs)
+    self.lstm = layers.LSTMGates(spec.action_width + view, hidden, rngs=rngs)
     self.consult = layers.Fuse(hidden, hidden, rngs=rngs)
     self.candidate_query = Linear(hidden, view, bias=False, rngs=rngs)
 
@@ -100,7 +100,8 @@ class Decoder(nnx.Module):
       layers.blend(attention, panorama),
       self._repeated(layers.blend(attention, seen.panorama_angles)),
     ]
-    hidden, cell = self.lstm(jnp.concatenate(inputs, -1), state, tape)
+    gates = self.lstm(jnp.concatenate(inputs, -1), state.hidden, tape)
+    hidden, cell = state.advance(gates)
 
     reading = noise.dropout("reading", hidden, rate)
     intent = self.consult(reading, *instruction, tape)
@@ -139,7 +140,7 @@ class Critic(nnx.Module):
 class Follower(nnx.Module):
   """An `Agent` made of the three modules above."""
 
-  clipped_modules = ("encoder", "decoder")
+  clipped_modules: ClassVar[tuple[str, ...]] = ("encoder", "decoder")
 
   def __init__(
     self,

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 from flax import nnx
+from jax.experimental.layout import Layout, with_layout_constraint
 from jaxtyping import Array, Bool, Float, Int
 
 from rem_jax.runtime.ragged import Sequences, ragged_scan
@@ -26,96 +27,106 @@ class Linear(nnx.Module):
   def __call__(
     self, x: Float[Array, "B I"], tape: Tape | None = None
   ) -> Float[Array, "B O"]:
-    y = (tape or Tape()).matmul(x, self.kernel.get_value())
-    return y if self.bias is None else y + self.bias.get_value()
+    bias = None if self.bias is None else self.bias.get_value()
+    return (tape or Tape()).matmul(x, self.kernel.get_value(), bias)
 
 
 class LSTMState(NamedTuple):
-  hidden: Float[Array, "B H"]
-  cell: Float[Array, "B H"]
+  hidden: Float[Array, "*B H"]
+  cell: Float[Array, "*B H"]
+
+  def advance(self, gates: Float[Array, "*B 4*H"]) -> "LSTMState":
+    i, f, g, o = jnp.split(gates, 4, -1)
+    cell = jax.nn.sigmoid(f) * self.cell + jax.nn.sigmoid(i) * jnp.tanh(g)
+    return LSTMState(jax.nn.sigmoid(o) * jnp.tanh(cell), cell)
 
 
-class LSTMCell(nnx.Module):
-  """Gates in the order i, f, g, o; the kernel reads the input, then the state."""
+class LSTMGates(nnx.Module):
+  """An LSTM's weights. The kernel reads the input, then the hidden state."""
 
   def __init__(self, inputs: int, width: int, *, rngs: nnx.Rngs):
-    self.width = width
     self.kernel = _uniform(rngs, (inputs + width, 4 * width), width)
     # PyTorch keeps two biases, which doubles their effective step size.
     self.biases = _uniform(rngs, (2, 4 * width), width)
 
   def __call__(
-    self, x: Float[Array, "B I"], state: LSTMState, tape: Tape
-  ) -> LSTMState:
-    joined = jnp.concatenate([x, state.hidden], -1)
-    gates = tape.matmul(joined, self.kernel.get_value())
-    first, second = self.biases.get_value()
-    i, f, g, o = jnp.split(gates + (first + second), 4, -1)
-    cell = jax.nn.sigmoid(f) * state.cell + jax.nn.sigmoid(i) * jnp.tanh(g)
-    return LSTMState(jax.nn.sigmoid(o) * jnp.tanh(cell), cell)
+    self, x: Float[Array, "B I"], hidden: Float[Array, "B H"], tape: Tape
+  ) -> Float[Array, "B 4*H"]:
+    joined = jnp.concatenate([x, hidden], -1)
+    return tape.matmul(joined, self.kernel.get_value(), self.biases.get_value())
 
 
 class BiLSTM(nnx.Module):
   """A bidirectional LSTM that does no work on padding."""
 
   def __init__(self, inputs: int, width: int, *, rngs: nnx.Rngs):
-    self.forward = LSTMCell(inputs, width, rngs=rngs)
-    self.backward = LSTMCell(inputs, width, rngs=rngs)
+    self.width = width
+    self.forward = LSTMGates(inputs, width, rngs=rngs)
+    self.backward = LSTMGates(inputs, width, rngs=rngs)
 
   def __call__(
     self, x: Float[Array, "B L I"], lengths: Int[Array, " B"], lanes: int | None
-  ) -> tuple[Float[Array, "B L 2*H"], tuple[LSTMState, LSTMState]]:
-    """Returns the outputs, zero on padding, and both directions' last states."""
-    zeros = jnp.zeros((len(x), self.forward.width), x.dtype)
-    start = LSTMState(zeros, zeros)
-    inputs = x, _reverse(x, lengths)
-    last, (ahead, back), _ = ragged_scan(
+  ) -> tuple[Float[Array, "B L 2*H"], LSTMState]:
+    """Returns the outputs, zero on padding, and the last [B, 2, H] state."""
+    zeros = jnp.zeros((len(x), 2, self.width), x.dtype)
+    inputs = _reverse_second(jnp.stack([x, x], 2), lengths)
+    last, outputs, _ = ragged_scan(
       BiLSTM._step,
       self,
       None,
-      Sequences(lengths, (start, start), inputs=inputs),
+      Sequences(lengths, LSTMState(zeros, zeros), inputs=inputs),
       max_steps=x.shape[1],
       lanes=lanes,
     )
-    return jnp.concatenate([ahead, _reverse(back, lengths)], -1), last
+    return _reverse_second(outputs, lengths).reshape(*x.shape[:2], -1), last
 
   def _step(
     self, shared: None, lanes: Sequences, time: Array, tape: Tape
-  ) -> tuple[tuple[LSTMState, LSTMState], tuple[Array, Array], Array]:
-    ahead = self.forward(lanes.inputs[0], lanes.state[0], tape)
-    back = self.backward(lanes.inputs[1], lanes.state[1], tape)
-    return (
-      (ahead, back),
-      (ahead.hidden, back.hidden),
-      jnp.zeros_like(time, bool),
-    )
+  ) -> tuple[LSTMState, Array, Array]:
+    gates = [
+      direction(lanes.inputs[:, i], lanes.state.hidden[:, i], tape)
+      for i, direction in enumerate((self.forward, self.backward))
+    ]
+    state = lanes.state.advance(jnp.stack(gates, 1))
+    return state, state.hidden, jnp.zeros_like(time, bool)
 
 
 @jax.custom_vjp
-def _reverse(x: Float[Array, "B L W"], lengths: Int[Array, " B"]) -> Array:
-  """Reverses each row's first `lengths` positions."""
-  position, last = jnp.arange(x.shape[1]), lengths[:, None] - 1
-  source = jnp.where(position <= last, last - position, position)
-  return x[jnp.arange(len(x))[:, None], source]
+def _reverse_second(
+  x: Float[Array, "B L 2 W"], lengths: Int[Array, " B"]
+) -> Float[Array, "B L 2 W"]:
+  """Reverses the second direction over each row's first `lengths` positions."""
+  row, position, direction = jnp.indices(x.shape[:3], sparse=True)
+  last = lengths[row] - 1
+  flipped = (direction == 1) & (position <= last)
+  source = row * x.shape[1] + jnp.where(flipped, last - position, position)
+  return x.reshape(-1, x.shape[-1])[2 * source + direction]
 
 
 # It is its own transpose; JAX would derive a slow scatter instead.
-_reverse.defvjp(
-  lambda x, lengths: (_reverse(x, lengths), lengths),
-  lambda lengths, slope: (_reverse(slope, lengths), None),
+_reverse_second.defvjp(
+  lambda x, lengths: (_reverse_second(x, lengths), lengths),
+  lambda lengths, slope: (_reverse_second(slope, lengths), None),
 )
 
 
 def match(
   query: Float[Array, "B W"], items: Float[Array, "B N W"]
 ) -> Float[Array, "B N"]:
-  return jnp.einsum("bw,bnw->bn", query, items)
+  return jnp.einsum("bw,bnw->bn", query, _row_major(items))
 
 
 def blend(
   weights: Float[Array, "B N"], items: Float[Array, "B N W"]
 ) -> Float[Array, "B W"]:
-  return jnp.einsum("bn,bnw->bw", weights, items)
+  return jnp.einsum("bn,bnw->bw", weights, _row_major(items))
+
+
+def _row_major(items: Array) -> Array:
+  """Stops XLA from transposing panoramas, which slows a GPU update by 20%."""
+  if jax.default_backend() != "gpu":
+    return items
+  return with_layout_constraint(items, Layout((0, 1, 2)))
 
 
 class Fuse(nnx.Module):

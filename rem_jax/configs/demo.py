@@ -7,8 +7,8 @@ from rem_jax import settings
 
 def get_config() -> ConfigDict:
   config = settings.defaults()
-  config.num_steps = 1_500
-  config.checkpoint_every = 500
+  config.num_steps = 1_000
+  config.checkpoint_every = 250
   config.batch_size = 32
   config.max_tokens = 48
   config.dataset = "rem_houses"

@@ -18,11 +18,12 @@ def get_config() -> ConfigDict:
     dropout=0.3,
     feature_dropout=0.3,
   )
-  config.objective.update(step_cap=15)
+  # A short horizon credits each move with its own progress, and learns faster.
+  config.objective.update(step_cap=15, discount=0.6)
   config.optimizer.update(
     name="adam",
-    learning_rate=3e-3,
-    weight_decay=0.05,
+    learning_rate=2e-3,
+    weight_decay=0.3,
     warmup_steps=100,
     decay_share=0.6,
   )

@@ -43,8 +43,8 @@ def embed(
     for viewpoint, lines in _read(path).items():
       places.append((scan, viewpoint))
       captions += [sorted(set(_WORD.findall(line.lower()))) for line in lines]
-  fitted = np.isin([scan for scan, _ in places], training_scans)
-  fitted = np.flatnonzero(fitted.repeat(len(_ROW_LABELS) * _SECTORS))
+  in_training = np.isin([scan for scan, _ in places], training_scans)
+  fitted = np.flatnonzero(in_training.repeat(len(_ROW_LABELS) * _SECTORS))
 
   weights = _tf_idf(captions, fitted)
   vectors = _principal_components(weights, fitted, width)

@@ -96,7 +96,7 @@ def from_captions(
     if scan not in paths:
       raise InputError(f"{folder / scan}.json: scan {scan} has no captions")
   contents = files.digest(paths.values())
-  identity = captions.EMBEDDING_VERSION, contents, list(paths), fitted, width
+  identity = captions.EMBEDDING_VERSION, contents, fitted, width
   store = _cached(
     folder,
     identity,

@@ -33,7 +33,7 @@ def write(
 def read_walks(
   path: pathlib.Path, scans: Mapping[str, Scan], episodes: Sequence[Episode]
 ) -> list[tuple[str, ...]]:
-  """Returns the viewpoints visited in each episode, refusing any cheat or gap."""
+  """Returns each episode's viewpoints, once the file is found to be sound."""
   by_id = {episode.instr_id: episode for episode in episodes}
   walks = {}
   for prediction in files.read_json(path, list[_Prediction]):

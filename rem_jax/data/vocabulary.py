@@ -28,7 +28,7 @@ class Token(NamedTuple):
 
 def tokenize(instruction: str) -> list[Token]:
   """Splits text into lower-case words and punctuation marks."""
-  tokens = []
+  tokens: list[Token] = []
   for match in _RUN.finditer(instruction):
     run = match.group()
     if _PUNCTUATION.issuperset(run) and run.strip("."):

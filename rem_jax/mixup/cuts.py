@@ -100,8 +100,8 @@ def _match_positions(
   lemmas: Sequence[str], words: Sequence[str]
 ) -> dict[int, int]:
   """Maps gaps between lemmas to gaps between words, where that is clear."""
-  stems = [[word[:_STEM] for word in text] for text in (lemmas, words)]
-  matcher = difflib.SequenceMatcher(None, *stems, autojunk=False)
+  ours, theirs = [[word[:_STEM] for word in text] for text in (lemmas, words)]
+  matcher = difflib.SequenceMatcher(None, ours, theirs, autojunk=False)
   positions = {}
   for _, start, end, word_start, word_end in matcher.get_opcodes():
     if end - start == word_end - word_start:

@@ -153,7 +153,7 @@ def _spread_over_houses(
 def _sample_evenly(
   groups: Sequence[Sequence], count: int, rng: np.random.Generator
 ) -> list:
-  """Draws without replacement from each group in turn, until there is enough."""
+  """Draws without replacement from each group in turn, up to `count`."""
   shuffled = [
     [group[i] for i in rng.permutation(len(group))] for group in groups
   ]

@@ -13,7 +13,7 @@ from rem_jax.runtime.errors import InputError
 class Checkpoints:
   """Saves in the background; `close` waits for the last save."""
 
-  def __init__(self, workdir: pathlib.Path):
+  def __init__(self, workdir: pathlib.Path, *, writing: bool = True):
     def score(metrics: dict[str, float]) -> float:
       return metrics["score"]
 
@@ -23,7 +23,8 @@ class Checkpoints:
       options=ocp.CheckpointManagerOptions(
         best_fn=score,
         preservation_policy=policies.AnyPreservationPolicy(keep),
-        cleanup_tmp_directories=True,
+        # A reader must leave a live run's unfinished save alone.
+        cleanup_tmp_directories=writing,
       ),
     )
 
@@ -47,7 +48,7 @@ class Checkpoints:
       raise InputError(
         f"{self._manager.directory / str(step)}: cannot restore: {error}"
       ) from error
-    return jax.tree.structure(like).unflatten(saved[name] for name in target)
+    return jax.tree.unflatten(jax.tree.structure(like), map(saved.get, target))
 
   def close(self) -> None:
     self._manager.close()

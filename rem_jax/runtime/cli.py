@@ -38,7 +38,8 @@ def run(
 
   def guarded(argv: list[str]) -> None:
     if not flags.FLAGS["verbosity"].present:
-      logging.set_verbosity(logging.WARNING)
+      # Orbax and TFDS log routine events, some of them as warnings.
+      logging.set_verbosity(logging.ERROR)
     if len(argv) - 1 != len(arguments):
       expected = " ".join(arguments) or "only flags"
       sys.exit(f"error: expected {expected}, but got {argv[1:]}; try --help")

@@ -55,9 +55,10 @@ def new_directory(path: pathlib.Path) -> Iterator[pathlib.Path]:
 
 
 def digest(paths: Iterable[pathlib.Path]) -> str:
-  """Returns a hash of the files' contents."""
+  """Returns a hash of the files' names and contents."""
   total = hashlib.sha256()
   for path in paths:
+    total.update(os.fsencode(path.name))
     with path.open("rb") as file:
       total.update(hashlib.file_digest(file, "sha256").digest())
   return total.hexdigest()[:16]

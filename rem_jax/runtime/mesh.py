@@ -10,6 +10,18 @@ AXIS = "data"
 REPLICATED = PartitionSpec()
 SPLIT = PartitionSpec(AXIS)
 
+_COMPILER_OPTIONS: dict[str, dict[str, Any]] = {
+  # Use all of AVX-512 where there is any.
+  "cpu": {"xla_cpu_prefer_vector_width": 512},
+  # With WHILE, a loop is one CUDA graph; without, the host drives it.
+  "gpu": {
+    "xla_gpu_enable_command_buffer": (
+      "FUSION,CUBLAS,CUBLASLT,CUDNN,CUSTOM_CALL,CONDITIONAL,WHILE,"
+      "DYNAMIC_SLICE_FUSION"
+    )
+  },
+}
+
 
 def make_mesh(devices: Sequence[jax.Device] | None = None) -> Mesh:
   return Mesh(devices or jax.devices(), (AXIS,), axis_types=(AxisType.Auto,))
@@ -25,7 +37,14 @@ def split(mesh: Mesh, tree: Any) -> Any:
   return jax.device_put(tree, NamedSharding(mesh, SPLIT))
 
 
-def lanes_for(mesh: Mesh, cpu_lanes: int) -> int | None:
-  """An accelerator advances a whole batch in the time of a part of it."""
-  on_cpu = mesh.devices.flat[0].platform == "cpu"
-  return cpu_lanes if on_cpu and cpu_lanes else None
+def describe(mesh: Mesh) -> str:
+  return f"{mesh.size} x {mesh.devices.flat[0].device_kind}"
+
+
+def platform(mesh: Mesh) -> str:
+  return mesh.devices.flat[0].platform
+
+
+def compiler_options(mesh: Mesh) -> dict[str, Any]:
+  """Returns the XLA options that speed up long loops of small steps."""
+  return _COMPILER_OPTIONS.get(platform(mesh), {})

@@ -12,11 +12,13 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import flax.struct
 import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Int
 
+from rem_jax.runtime.row_log import RowLog
 from rem_jax.runtime.tape import Recording, Replay, Tape
 
 Tree = Any
@@ -102,8 +104,19 @@ class _Plan:
   def log_rows(self) -> int:
     return -(-(self.max_total + self.lanes) // self.block) * self.block
 
+  def most_urgent(self, left: Array) -> Array:
+    if not self.queued:
+      return jnp.arange(self.batch)
+    # XLA's fast `top_k` takes only floats.
+    return lax.top_k(left.astype(jnp.float32), self.lanes)[1]
+
   def take(self, tree: Tree, rows: Array) -> Tree:
     return jax.tree.map(lambda x: x[rows], tree) if self.queued else tree
+
+  def take_at(self, tree: Tree, rows: Array, time: Array) -> Tree:
+    # XLA's CPU backend vectorises a gather by one index, but not by two.
+    flat = rows * self.max_steps + time
+    return jax.tree.map(lambda x: lax.collapse(x, 0, 2)[flat], tree)
 
   def put(self, tree: Tree, rows: Array, live: Array, values: Tree) -> Tree:
     if not self.queued:
@@ -119,7 +132,7 @@ class _Plan:
     return jax.tree.map(lambda x, v: x.at[rows].add(v), tree, values)
 
   def gather(self, sequences: Sequences, rows: Array, time: Array) -> Sequences:
-    inputs = jax.tree.map(lambda x: x[rows, time], sequences.inputs)
+    inputs = self.take_at(sequences.inputs, rows, time)
     lanes = self.take(sequences._replace(inputs=None), rows)
     return lanes._replace(inputs=inputs)
 
@@ -129,7 +142,7 @@ class _Entry(NamedTuple):
 
   rows: Array
   time: Array
-  live: Array
+  left: Array  # Steps that the sequence may still take; zero in an idle lane.
   round_start: Array  # The log row at which this row's round began.
   state: Tree
   kept: list[Array]
@@ -137,85 +150,89 @@ class _Entry(NamedTuple):
   products: list[Array]
 
 
-class _Log(NamedTuple):
-  entries: _Entry
+@flax.struct.dataclass
+class _History:
+  log: RowLog
   end: Array
-  position: Int[Array, "B T"]  # Each step's row, or one that is out of range.
-  # The index of each taped kernel, as a key so that it stays static.
-  kernels: list[dict[int, None]]
+  position: Int[Array, "B T"]  # Each step's log row, or one out of range.
+  operands: tuple[tuple[int, int | None], ...] = flax.struct.field(
+    pytree_node=False
+  )
 
 
 def _forward(
   plan: _Plan, weights: Tree, shared: Tree, sequences: Sequences, *, taped: bool
-) -> tuple[Scanned, _Log]:
-  kernels: list[int] = []
+) -> tuple[Scanned, _History]:
+  operands: list[tuple[int, int | None]] = []
 
   def play_round(state: Tree, time: Array, left: Array, end: Array) -> Tree:
-    # `top_k` puts live lanes first, so the log needs no room for idle ones.
-    rows = lax.top_k(left.astype(jnp.float32), plan.lanes)[1]
-    rows = rows if plan.queued else jnp.arange(plan.batch)
-    now, live = plan.take((time, left > 0), rows)
+    rows = plan.most_urgent(left)
+    now, to_go = plan.take((time, left), rows)
     lanes = plan.gather(sequences._replace(state=state), rows, now)
     tape = Recording(jax.tree.leaves(weights))
     new_state, output, finished = plan.step(
       weights, shared, lanes, now, tape if taped else Tape()
     )
-    kernels[:] = tape.kernels
+    operands[:] = tape.operands
     entry = _Entry(
       rows=rows,
       time=now,
-      live=live,
+      left=to_go,
       round_start=jnp.full(plan.lanes, end),
       state=lanes.state if taped else None,
       kept=tape.kept,
       factors=tape.factors,
       products=tape.products,
     )
-    after = new_state, now + 1, jnp.where(finished, 0, lanes.limits - now - 1)
+    live = to_go > 0
+    after = new_state, now + 1, jnp.where(finished, 0, to_go - 1)
     progress = plan.put((state, time, left), rows, live, after)
+    # Shared lanes have the live ones first, so idle ones can be overwritten.
     used = live.sum() if plan.queued else plan.lanes
     return (*progress, end + used), (entry, output)
 
   def body(carry: Tree) -> Tree:
-    progress, written = carry
-    following, rows = play_round(*progress)
-    return following, _write(written, progress[-1], rows)
+    progress, log, outputs = carry
+    following, (entry, output) = play_round(*progress)
+    end = progress[-1]
+    return following, log.write(end, entry), outputs.write(end, output)
 
   limits = sequences.limits
   start = sequences.state, jnp.zeros_like(limits), limits, jnp.int32(0)
-  blank = jax.tree.map(
-    lambda x: jnp.zeros((plan.log_rows, *x.shape[1:]), x.dtype),
-    jax.eval_shape(play_round, *start)[1],
-  )
-  (state, lengths, _, end), (entries, outputs) = lax.while_loop(
-    lambda carry: (carry[0][2] > 0).any(), body, (start, blank)
+  shapes = jax.eval_shape(play_round, *start)[1]
+  blank: Tree = start, *(RowLog.zeros(plan.log_rows, like) for like in shapes)
+  (state, lengths, _, end), log, outputs = lax.while_loop(
+    lambda carry: carry[0][2].max() > 0, body, blank
   )
 
-  rows = jnp.where(entries.live, entries.rows, plan.batch)
+  entries = log.read(0, plan.log_rows)
   position = (
     jnp.full((plan.batch, plan.max_steps), plan.log_rows)
-    .at[rows, entries.time]
+    .at[jnp.where(entries.left > 0, entries.rows, plan.batch), entries.time]
     .set(jnp.arange(plan.log_rows), mode="drop")
   )
-  log = _Log(entries, end, position, [{i: None} for i in kernels])
-  return Scanned(state, _by_sequence(outputs, position), lengths), log
+  history = _History(log, end, position, tuple(operands))
+  return Scanned(state, outputs.take(position), lengths), history
 
 
 def _backward(
-  plan: _Plan, saved: tuple[Tree, Tree, Sequences, _Log], slopes: Scanned
+  plan: _Plan, saved: tuple[Tree, Tree, Sequences, _History], slopes: Scanned
 ) -> tuple[Tree, None, Sequences]:
-  weights, shared, sequences, log = saved
-  kernels = [i for kernel in log.kernels for i in kernel]
+  weights, shared, sequences, history = saved
+  log = history.log
   output_slopes = _floats(slopes.outputs)
+  # Transposing once here is cheaper than reading across rows in every round.
+  transposed = [jax.tree.leaves(weights)[i].T for i, _ in history.operands]
 
-  def undo_round(carry: Tree) -> Tree:
-    end, d_weights, d_state, d_memory, per_row = carry
-    start = log.entries.round_start[end - 1]
-    entry = _read(log.entries, start, plan.lanes)
+  def undo_round(end: Array, totals: Tree) -> Tree:
+    d_weights, d_state, d_memory = totals
+    start = (
+      log.read(end - 1, 1).round_start[0] if plan.queued else end - plan.lanes
+    )
+    entry = log.read(start, plan.lanes)
     rows, time = entry.rows, entry.time
-    # Rows past `end` belong to the following round.
-    owned = jnp.arange(plan.lanes) < end - start
-    live = entry.live & owned
+    # Rows from `end` on belong to the following round.
+    live = (entry.left > 0) & (jnp.arange(plan.lanes) < end - start)
     lanes = plan.gather(sequences._replace(state=None), rows, time)
 
     def replay(
@@ -226,55 +243,65 @@ def _backward(
         memory=_merge(memory, lanes.memory),
         inputs=_merge(inputs, lanes.inputs),
       )
-      tape = Replay(entry.kept, products)
+      tape = Replay(entry.kept, products, transposed)
       return _floats(plan.step(weights, shared, again, time, tape)[:2])
 
     varied = _floats((entry.state, lanes.memory, lanes.inputs, entry.products))
     _, pull_back = jax.vjp(replay, weights, *varied)
     incoming = (
       plan.take(d_state, rows),
-      jax.tree.map(lambda x: x[rows, time], output_slopes),
+      plan.take_at(output_slopes, rows, time),
     )
     by_weights, by_state, by_memory, *by_row = pull_back(
       _zeroed(live, incoming)
     )
-    by_row = _where(owned, by_row, _read(per_row, start, plan.lanes))
-    return (
-      start,
+    totals = (
       jax.tree.map(jnp.add, d_weights, by_weights),
       plan.put(d_state, rows, live, by_state),
       plan.add(d_memory, rows, by_memory),
-      _write(per_row, start, by_row),
     )
+    return start, totals, by_row
 
-  input_rows = jax.tree.map(
-    lambda x: jnp.zeros((plan.log_rows, *x.shape[2:]), x.dtype),
-    _floats(sequences.inputs),
+  def body(carry: Tree) -> Tree:
+    end, totals, d_log = carry
+    start, totals, by_row = undo_round(end, totals)
+    if plan.queued:
+      owned = jnp.arange(plan.lanes) < end - start
+      by_row = _where(owned, by_row, d_log.read(start, plan.lanes))
+    return start, totals, d_log.write(start, by_row)
+
+  totals = (
+    _zeros_like(weights),
+    _floats(slopes.state),
+    _zeros_like(_floats(sequences.memory)),
   )
-  _, d_weights, d_state, d_memory, (d_inputs, d_products) = lax.while_loop(
+  shapes = jax.eval_shape(undo_round, history.end, totals)[-1]
+  _, (d_weights, d_state, d_memory), d_log = lax.while_loop(
     lambda carry: carry[0] > 0,
-    undo_round,
-    (
-      log.end,
-      _zeros_like(weights),
-      _floats(slopes.state),
-      _zeros_like(_floats(sequences.memory)),
-      [input_rows, _zeros_like(log.entries.products)],
-    ),
+    body,
+    (history.end, totals, RowLog.zeros(plan.log_rows, shapes)),
   )
 
   def add_block(block: Array, d_leaves: list[Array]) -> list[Array]:
-    pairs = (log.entries.factors, d_products)
-    factors, slopes = _read(pairs, block * plan.block, plan.block)
-    for i, x, slope in zip(kernels, factors, slopes, strict=True):
-      d_leaves[i] += jnp.einsum("ni,no->io", x, slope)
+    factors = log.read(block * plan.block, plan.block).factors
+    _, d_products = d_log.read(block * plan.block, plan.block)
+    for (kernel, bias), x, slope in zip(
+      history.operands, factors, d_products, strict=True
+    ):
+      d_leaves[kernel] += jnp.einsum("ni,no->io", x, slope)
+      if bias is not None:
+        d_leaves[bias] += slope.sum(0)
     return d_leaves
 
-  blocks = -(-log.end // plan.block)
+  blocks = -(-history.end // plan.block)
   d_leaves = lax.fori_loop(0, blocks, add_block, jax.tree.leaves(d_weights))
-  d_inputs = _by_sequence(d_inputs, log.position)
+  d_inputs, _ = d_log.take(history.position)
   d_sequences = Sequences(None, d_state, d_memory, d_inputs)  # type: ignore[arg-type]
-  return jax.tree.structure(weights).unflatten(d_leaves), None, d_sequences
+  return (
+    jax.tree.unflatten(jax.tree.structure(weights), d_leaves),
+    None,
+    d_sequences,
+  )
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
@@ -290,22 +317,6 @@ def _scan_and_log(plan: _Plan, *arguments: Tree) -> tuple[Scanned, Tree]:
 
 
 _scan.defvjp(_scan_and_log, _backward)
-
-
-def _read(log: Tree, start: Array, size: int) -> Tree:
-  return jax.tree.map(lambda x: lax.dynamic_slice_in_dim(x, start, size), log)
-
-
-def _write(log: Tree, start: Array, rows: Tree) -> Tree:
-  return jax.tree.map(
-    lambda x, new: lax.dynamic_update_slice_in_dim(x, new, start, 0), log, rows
-  )
-
-
-def _by_sequence(log: Tree, position: Array) -> Tree:
-  return jax.tree.map(
-    lambda x: x.at[position].get(mode="fill", fill_value=0), log
-  )
 
 
 def _where(mask: Array, chosen: Tree, otherwise: Tree) -> Tree:

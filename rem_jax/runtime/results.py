@@ -3,10 +3,10 @@
 Results = dict[str, dict[str, float]]  # By split, then by metric.
 
 
-def table(results: Results) -> str:
-  """Formats results with a row for each split."""
+def table(results: Results, heading: str = "split") -> str:
+  """Formats results with a row for each entry."""
   names = list(next(iter(results.values())))
-  rows = [["split", *names]] + [
+  rows = [[heading, *names]] + [
     [split, *(f"{metrics[name]:.3f}" for name in names)]
     for split, metrics in results.items()
   ]

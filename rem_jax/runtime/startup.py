@@ -12,7 +12,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
 def prepare(compilation_cache: pathlib.Path | None = None) -> None:
   """Call this before the first use of a device."""
-  if compilation_cache and not jax.config.jax_compilation_cache_dir:
+  if compilation_cache and not jax.config.values["jax_compilation_cache_dir"]:
     jax.config.update("jax_compilation_cache_dir", str(compilation_cache))
   if platform.libc_ver()[0] == "glibc":
     _reuse_freed_memory()

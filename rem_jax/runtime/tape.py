@@ -19,52 +19,66 @@ class Tape:
     return value
 
   def matmul(
-    self, x: Float[Array, "lanes I"], kernel: Float[Array, "I O"]
+    self,
+    x: Float[Array, "lanes I"],
+    kernel: Float[Array, "I O"],
+    bias: Float[Array, "*N O"] | None = None,
   ) -> Float[Array, "lanes O"]:
-    """Returns `x @ kernel`, for a kernel that is one of the scan's weights.
+    """Returns `x @ kernel` plus every row of `bias`; both must be scan weights.
 
-    The kernel's gradient is then one product over all steps, which is far
-    cheaper than adding to a full-size gradient at each.
+    Their gradients are then one product over all steps, which is far cheaper
+    than adding to a full-size gradient at each.
     """
-    return x @ kernel
+    if bias is None:
+      return x @ kernel
+    return x @ kernel + bias.reshape(-1, kernel.shape[1]).sum(0)
 
 
 class Recording(Tape):
   """The forward pass's tape."""
 
   def __init__(self, weights: Sequence[Array]):
-    self._weights = {id(weight): i for i, weight in enumerate(weights)}
+    self._indices = {id(weight): i for i, weight in enumerate(weights)}
     self.kept: list[Array] = []
     self.factors: list[Array] = []
     self.products: list[Array] = []
-    self.kernels: list[int] = []  # Each product's kernel, among the weights.
+    # Where each product's kernel and bias are among the weights.
+    self.operands: list[tuple[int, int | None]] = []
 
   def keep(self, value: Array) -> Array:
     self.kept.append(value)
     return value
 
-  def matmul(self, x: Array, kernel: Array) -> Array:
-    if id(kernel) not in self._weights:
-      raise ValueError("A taped kernel must be a weight itself, not a result.")
-    self.kernels.append(self._weights[id(kernel)])
+  def matmul(self, x: Array, kernel: Array, bias: Array | None = None) -> Array:
+    bias_index = None if bias is None else self._index(bias)
+    self.operands.append((self._index(kernel), bias_index))
     self.factors.append(x)
-    self.products.append(x @ kernel)
+    self.products.append(super().matmul(x, kernel, bias))
     return self.products[-1]
+
+  def _index(self, weight: Array) -> int:
+    if id(weight) not in self._indices:
+      raise ValueError("A taped operand must be a weight itself, not a result.")
+    return self._indices[id(weight)]
 
 
 class Replay(Tape):
   """The backward pass's tape. Differentiate with respect to `products`."""
 
-  def __init__(self, kept: Sequence[Array], products: Sequence[Array]):
+  def __init__(
+    self,
+    kept: Sequence[Array],
+    products: Sequence[Array],
+    transposed_kernels: Sequence[Array],
+  ):
     self._kept = iter(kept)
-    self._products = iter(products)
+    self._products = zip(products, transposed_kernels, strict=True)
 
   def keep(self, value: Array) -> Array:
     return _with_slope_of(next(self._kept), value)
 
-  def matmul(self, x: Array, kernel: Array) -> Array:
-    product = x @ jax.lax.stop_gradient(kernel)
-    return _with_slope_of(next(self._products), product)
+  def matmul(self, x: Array, kernel: Array, bias: Array | None = None) -> Array:
+    return _as_product_of(*next(self._products), x)
 
 
 @jax.custom_vjp
@@ -73,6 +87,16 @@ def _with_slope_of(recorded: Array, recomputed: Array) -> Array:
   return recorded
 
 
+@jax.custom_vjp
+def _as_product_of(recorded: Array, transposed: Array, x: Array) -> Array:
+  """Returns `recorded`, with the gradient of `x @ transposed.T`."""
+  return recorded
+
+
 _with_slope_of.defvjp(
   lambda recorded, _: (recorded, None), lambda _, slope: (slope, slope)
+)
+_as_product_of.defvjp(
+  lambda recorded, transposed, _: (recorded, transposed),
+  lambda transposed, slope: (slope, None, slope @ transposed),
 )

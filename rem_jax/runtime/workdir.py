@@ -1,7 +1,7 @@
 """Ties a workdir to the run that made it."""
 
 import pathlib
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from rem_jax.runtime import files
@@ -11,26 +11,29 @@ from rem_jax.runtime.errors import InputError
 FORMAT_VERSION = 1
 
 
-def claim(
-  workdir: pathlib.Path,
-  identity: Mapping[str, Any],
-  may_change: Collection[str] = (),
-) -> None:
-  """Records a run's config and inputs, unless they belong to another run."""
-  check(workdir, identity, may_change)
-  record = {"format_version": FORMAT_VERSION, **identity}
-  files.write_json(workdir / "config.json", record)
+def record(workdir: pathlib.Path, identity: Mapping[str, Any]) -> None:
+  """Stores a run's config and the digests of its inputs."""
+  content = {"format_version": FORMAT_VERSION, **identity}
+  files.write_json(workdir / "config.json", content)
 
 
-def check(
+def holds_run(
   workdir: pathlib.Path,
   identity: Mapping[str, Any],
-  may_change: Collection[str] = (),
-) -> None:
-  """Refuses a workdir whose record differs, other than at `may_change`."""
+  must_match: Callable[[str], bool],
+) -> bool:
+  """Whether this run has used the workdir. Refuses one that another run has.
+
+  Args:
+    workdir: The folder, which need not exist.
+    identity: What `record` would store.
+    must_match: Given a dotted key, whether a difference there matters.
+  """
   path = workdir / "config.json"
   if not path.exists():
-    return
+    if (workdir / "checkpoints").exists():
+      raise InputError(f"{workdir} has checkpoints, but {path} is missing")
+    return False
   stored = dict(flatten(files.read_json(path, dict)))
   version = stored.pop("format_version", None)
   if version != FORMAT_VERSION:
@@ -43,10 +46,11 @@ def check(
   differences = [
     f"\n  {key}: {value!r} there, {current.get(key)!r} now"
     for key, value in stored.items()
-    if key not in may_change and value != current.get(key)
+    if must_match(key) and value != current.get(key)
   ]
   if differences:
     raise InputError(
       f"{path} belongs to a different run. Restore these, or use another "
       f"--workdir:{''.join(differences)}"
     )
+  return True

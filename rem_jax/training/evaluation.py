@@ -25,7 +25,7 @@ def make_navigator(
 ) -> Callable[[Agent, Task], list[list[Pose]]]:
   """Returns a function from an agent and its tasks to their trajectories."""
 
-  @jax.jit
+  @jax.jit(compiler_options=mesh_lib.compiler_options(mesh))
   @jax.shard_map(
     mesh=mesh,
     in_specs=(mesh_lib.REPLICATED, mesh_lib.REPLICATED, mesh_lib.SPLIT),

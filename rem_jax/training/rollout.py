@@ -56,6 +56,7 @@ def rollout(
   # One step past the cap gives the critic's estimate for episodes cut short.
   max_steps = step_cap + 1
   path_steps = jnp.minimum((tasks.path != NO_EDGE).sum(1), max_steps)
+  # Instructions vary less in length than walks, so they keep more lanes busy.
   memory, state = agent.encode(tasks.tokens, noise, lanes and 2 * lanes)
   start = walking.reset(tasks)
   (_, last), outputs, lengths = ragged_scan(
@@ -66,13 +67,16 @@ def rollout(
       limits=jnp.where(is_guided, path_steps, max_steps),
       state=(state, start),
       memory=memory,
-      facts=(tasks.replace(tokens=None), noise, is_guided),
+      facts=(tasks, noise, is_guided),
     ),
     max_steps=max_steps,
     lanes=lanes,
     max_total=guided * longest_path + (batch - guided) * max_steps,
   )
-  walkers, *scores = jax.tree.map(lambda x: x[:, :step_cap], outputs)
+  walkers, logits, log_probs, entropies, values = jax.tree.map(
+    lambda x: x[:, :step_cap], outputs
+  )
+  bootstrap = outputs[-1][:, step_cap]
   live = jnp.arange(step_cap) < lengths[:, None]
   walkers = jax.tree.map(
     lambda first, walk, final: jnp.column_stack(
@@ -82,7 +86,7 @@ def rollout(
     walkers,
     last,
   )
-  return Rollout(walkers, live, *scores, bootstrap=outputs[-1][:, step_cap])
+  return Rollout(walkers, live, logits, log_probs, entropies, values, bootstrap)
 
 
 def _step(

@@ -12,7 +12,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from rem_jax.agents.interface import Agent
 from rem_jax.runtime.limits import Count, Share, Weight
-from rem_jax.runtime.mesh import AXIS, REPLICATED, SPLIT
+from rem_jax.runtime.mesh import AXIS, REPLICATED, SPLIT, compiler_options
 from rem_jax.runtime.noise import Noise
 from rem_jax.training import losses
 from rem_jax.training.rollout import Rollout, rollout
@@ -82,7 +82,9 @@ def make_update(
     out_specs=REPLICATED,
     check_vma=False,
   )
-  return jax.jit(over_mesh, donate_argnums=0)
+  return jax.jit(
+    over_mesh, donate_argnums=0, compiler_options=compiler_options(mesh)
+  )
 
 
 def _loss_share(

@@ -16,7 +16,7 @@ _HALF_FIELD = np.radians(40)
 
 
 def direction(offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-  """Returns the heading (zero along +y, clockwise) and elevation of [..., 3]."""
+  """Returns heading (zero along +y, clockwise) and elevation of [..., 3]."""
   dx, dy, dz = np.moveaxis(offsets.astype(np.float64), -1, 0)
   return np.arctan2(dx, dy) % (2 * np.pi), np.arctan2(dz, np.hypot(dx, dy))
 

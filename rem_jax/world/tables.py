@@ -13,14 +13,14 @@ STOP = -1  # The last action. Its column of `neighbors` always holds `NO_EDGE`.
 
 @flax.struct.dataclass
 class World:
-  """Every scan's graph and features. Pass it to compiled code as an argument."""
+  """Every scan's graph and features. Pass it to `jit` as an argument."""
 
   neighbors: Int[Array, "V A"]  # Padded with `NO_EDGE`.
   headings: Float[Array, "V A"]
   elevations: Float[Array, "V A"]
   views: Int[Array, "V A"]  # The view that shows each neighbour.
   scan: Int[Array, " V"]
-  # From `a` to `b` is `distances[table + distance_row[a] + distance_column[b]]`.
+  # From a to b: `distances[table + distance_row[a] + distance_column[b]]`.
   distances: Float[Array, " pairs"]
   distance_row: Int[Array, " V"]
   distance_column: Int[Array, " V"]

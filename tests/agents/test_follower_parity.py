@@ -138,9 +138,13 @@ def test_observations(case):
     for i in np.flatnonzero(walked.live[:, t]):
       legal = seen.legal[i, :-1]
       ours = {
-        "panorama": np.c_[seen.panorama[i], np.tile(seen.panorama_angles[i], 4)],
+        "panorama": np.c_[
+          seen.panorama[i], np.tile(seen.panorama_angles[i], 4)
+        ],
         "candidates": np.r_[
-          np.c_[seen.candidates[i], np.tile(seen.candidate_angles[i], 4)][legal],
+          np.c_[seen.candidates[i], np.tile(seen.candidate_angles[i], 4)][
+            legal
+          ],
           np.zeros((1, 40)),
         ],
         "action_input": np.tile(seen.own_angles[i], 4),
@@ -164,7 +168,9 @@ def test_greedy_walks(case):
   for trajectory, episode in zip(ours, case.expected["episodes"], strict=True):
     # The reference lists turns on the spot too; we list arrivals.
     poses = episode["greedy"]["trajectory"]
-    arrivals = [p for i, p in enumerate(poses) if not i or p[0] != poses[i - 1][0]]
+    arrivals = [
+      p for i, p in enumerate(poses) if not i or p[0] != poses[i - 1][0]
+    ]
     assert [p[0] for p in trajectory] == [p[0] for p in arrivals]
     close([p[1:] for p in trajectory], [p[1:] for p in arrivals], atol=1e-5)
 
@@ -212,7 +218,9 @@ def test_losses_and_gradients(case, lanes):
     for name in reference_names(path):
       theirs = as_ours(name, recorded[name]).ravel()
       ours, remaining = np.split(remaining, [theirs.size])
-      assert np.linalg.norm(ours - theirs) <= 1e-5 + 1e-3 * np.linalg.norm(theirs)
+      assert np.linalg.norm(ours - theirs) <= 1e-5 + 1e-3 * np.linalg.norm(
+        theirs
+      )
       unchecked.remove(name)
   assert not unchecked
 

@@ -16,7 +16,7 @@ def step(weights, shared, lanes, time, tape):
   hidden, count = lanes.state
   read = tape.keep(jnp.sin(lanes.memory * hidden))
   mixed = tape.matmul(read + lanes.inputs, weights["twice"])
-  mixed = tape.matmul(jnp.tanh(mixed), weights["twice"])
+  mixed = tape.matmul(jnp.tanh(mixed), weights["twice"], weights["bias"])
   hidden = jnp.tanh(mixed @ weights["untaped"] + weights["bias"] + shared)
   return (hidden, count + 1), (hidden, time), time + 1 >= lanes.facts
 
@@ -25,7 +25,9 @@ def plain_scan(weights, shared, sequences):
   def body(carry, time):
     state, live = carry
     lanes = sequences._replace(state=state, inputs=sequences.inputs[:, time])
-    new, output, done = step(weights, shared, lanes, jnp.full(BATCH, time), Tape())
+    new, output, done = step(
+      weights, shared, lanes, jnp.full(BATCH, time), Tape()
+    )
     live &= time < sequences.limits
 
     def where(a, b):
@@ -45,7 +47,10 @@ def random_lengths(kind, rng):
     "random": (limits, stops),
     "full": (np.full(BATCH, STEPS),) * 2,
     "empty": (0 * limits, stops),
-    "straggler": (np.full(BATCH, STEPS), np.where(np.arange(BATCH) == 37, 99, 1)),
+    "straggler": (
+      np.full(BATCH, STEPS),
+      np.where(np.arange(BATCH) == 37, 99, 1),
+    ),
   }[kind]
 
 
@@ -58,7 +63,9 @@ def test_values_and_gradients_match_a_plain_scan(lanes):
     def loss(floats, limits, stops):
       weights, hidden, memory, inputs = floats
       state = hidden, jnp.zeros(BATCH, int)
-      result = scan(weights, 0.1, Sequences(limits, state, memory, inputs, stops))
+      result = scan(
+        weights, 0.1, Sequences(limits, state, memory, inputs, stops)
+      )
       return jnp.cos(result[0][0]).sum() + jnp.exp(result[1][0]).sum(), result
 
     return jax.jit(jax.grad(loss, has_aux=True))
@@ -78,7 +85,9 @@ def test_values_and_gradients_match_a_plain_scan(lanes):
       normal(BATCH, STEPS, WIDTH),
     )
     arguments = floats, *random_lengths(kind, rng)
-    assert_trees_close(ours(*arguments), plain(*arguments), rtol=1e-4, atol=1e-4)
+    assert_trees_close(
+      ours(*arguments), plain(*arguments), rtol=1e-4, atol=1e-4
+    )
 
 
 def test_work_follows_the_live_steps():
@@ -101,7 +110,9 @@ def test_a_derived_kernel_is_refused_rather_than_given_no_gradient():
 
   def loss(weights):
     sequences = Sequences(jnp.full(2, 3), jnp.ones((2, 2)))
-    return ragged_scan(derived, weights, None, sequences, max_steps=3, lanes=1)[0].sum()
+    return ragged_scan(derived, weights, None, sequences, max_steps=3, lanes=1)[
+      0
+    ].sum()
 
   with pytest.raises(ValueError, match="must be a weight itself"):
     jax.grad(loss)(jnp.eye(2))

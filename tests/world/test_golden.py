@@ -51,7 +51,9 @@ def test_tokens(r2r, unseen, golden):
   assert sorted(counted.words) == sorted(shipped.words)
 
 
-@pytest.mark.parametrize("name", ["shortest", "noisy_teacher", "shortest_lowlevel"])
+@pytest.mark.parametrize(
+  "name", ["shortest", "noisy_teacher", "shortest_lowlevel"]
+)
 def test_metrics(r2r, unseen, golden, name):
   expected = golden(f"metrics_{name}")
   walks = {
@@ -59,9 +61,13 @@ def test_metrics(r2r, unseen, golden, name):
     for p in golden(f"traj_{name}")
   }
   ids = expected["instr_id"]
-  ours = metrics.measure(r2r.scans, [unseen[i] for i in ids], [walks[i] for i in ids])
+  ours = metrics.measure(
+    r2r.scans, [unseen[i] for i in ids], [walks[i] for i in ids]
+  )
   for metric in metrics.NAMES:
-    np.testing.assert_allclose(ours[metric], expected[metric], rtol=0, atol=1e-9)
+    np.testing.assert_allclose(
+      ours[metric], expected[metric], rtol=0, atol=1e-9
+    )
 
 
 def test_shortest_teacher(r2r, unseen, golden):
@@ -77,4 +83,6 @@ def test_shortest_teacher(r2r, unseen, golden):
     walkers.append(step(tasks.scene, walkers[-1], actions))
   visited = np.stack([walker.viewpoint for walker in walkers], 1)
   ours = [without_turns([atlas.places[v][1] for v in row]) for row in visited]
-  assert ours == [without_turns([p[0] for p in e["trajectory"]]) for e in expected]
+  assert ours == [
+    without_turns([p[0] for p in e["trajectory"]]) for e in expected
+  ]

@@ -1,0 +1,172 @@
+"""Properties of every mixed episode, on generated houses and on real R2R."""
+
+import dataclasses
+import itertools
+
+import jax
+import networkx as nx
+import numpy as np
+import pytest
+
+from rem_jax.data.episodes import NO_CUT, Edge
+from rem_jax.data.scans import Scan
+from rem_jax.mixup import triplets
+from rem_jax.mixup.key_edges import key_edge
+from rem_jax.world import geometry, guidance, walking
+from rem_jax.world.atlas import Atlas
+from tests.helpers import batched, labelled_world, wordless_tasks
+
+
+def follow(corpus, episodes, **options):
+  """Teaches each episode. Returns its walkers, and the angles of each move."""
+  atlas = Atlas(corpus.scans.values(), {e.join for e in episodes if e.join})
+  tasks = wordless_tasks(atlas, episodes)
+
+  def advance(world, task, walker, time):
+    action = guidance.path_teacher(world, task, walker.viewpoint, time)
+    angles = walking.observe(world, task.scene, walker).candidate_angles[action]
+    return walking.step(world, task.scene, walker, action), angles
+
+  advance = batched(advance, labelled_world(atlas, **options))
+  walker, walkers, turns = walking.reset(tasks), [], []
+  for time in range(tasks.path.shape[1]):
+    walkers.append(walker)
+    walker, angles = advance(tasks, walker, np.full(len(episodes), time))
+    turns.append(angles)
+  assert walker.stopped.all()
+  return (
+    atlas,
+    jax.tree.map(lambda *x: np.stack(x, 1), *walkers),
+    np.stack(turns, 1),
+  )
+
+
+def turn_errors(corpus, **options):
+  """Returns how far each mixed episode's turns are from its two sources'."""
+  train, mixed = corpus.splits["train"], corpus.splits["rem"]
+  row = {episode.instr_id: i for i, episode in enumerate(train)}
+  original, spliced = (
+    follow(corpus, train)[2],
+    follow(corpus, mixed, **options)[2],
+  )
+  errors = []
+  for episode, turns in zip(mixed, spliced, strict=True):
+    head, tail = (row[name] for name in episode.instr_id.split("+"))
+    joined_at = train[tail].path.index(episode.join.second.target)
+    expected = np.r_[
+      original[head, : episode.crossing],
+      original[tail, joined_at : len(train[tail].path) - 1],
+    ]
+    errors.append(abs(turns[: len(episode.path) - 1] - expected).max())
+  return np.array(errors)
+
+
+def slope(corpus, edge):
+  scan = corpus.scans[edge.scan]
+  offset = scan.offsets(scan.index[edge.source], scan.index[edge.target])
+  return np.degrees(geometry.direction(offset)[1])
+
+
+def test_every_spliced_path_is_walkable(any_corpus):
+  mixed = any_corpus.splits["rem"]
+  atlas, walkers, _ = follow(any_corpus, mixed)
+  for episode, visited in zip(mixed, walkers.viewpoint, strict=True):
+    places = episode.places()
+    assert [atlas.places[v] for v in visited[: len(places)]] == places
+    # Independently of the overlay: real edges on both sides, and one join.
+    first, second = episode.join
+    head, tail = (
+      episode.path[: episode.crossing],
+      episode.path[episode.crossing :],
+    )
+    any_corpus.scans[first.scan].check_path((*head, first.target), "head")
+    any_corpus.scans[second.scan].check_path((second.source, *tail), "tail")
+    assert (head[-1], tail[0]) == (first.source, second.target)
+
+
+def test_turns_on_both_sides_equal_those_of_the_source_paths(any_corpus):
+  assert turn_errors(any_corpus).max() == 0
+
+
+def test_without_alignment_most_turns_at_the_join_are_wrong(corpus):
+  assert (turn_errors(corpus, align_orientation=False) > 0.25).mean() > 0.5
+
+
+def test_only_training_scans_and_instructions_are_mixed(any_corpus):
+  train = {e.instr_id: e for e in any_corpus.splits["train"]}
+  training_scans = {e.scan for e in train.values()}
+  assert not training_scans & {e.scan for e in any_corpus.splits["val_unseen"]}
+  for episode in any_corpus.splits["rem"]:
+    head, tail = (train[name] for name in episode.instr_id.split("+"))
+    assert [edge.scan for edge in episode.join] == [head.scan, tail.scan]
+    assert head.scan != tail.scan
+    assert episode.heading == head.heading
+    cut = head.cuts[episode.crossing - 1]
+    assert 0 < cut < len(episode.instruction)
+    assert episode.instruction[:cut] == head.instruction[:cut]
+    assert tail.instruction.endswith(episode.instruction[cut:])
+
+
+def test_stairs_are_joined_to_stairs_that_go_the_same_way(any_corpus):
+  for join in {episode.join for episode in any_corpus.splits["rem"]}:
+    first, second = (slope(any_corpus, edge) for edge in join)
+    assert (first > 15, first < -15) == (second > 15, second < -15)
+
+
+def test_r2r_has_the_papers_scale(r2r):
+  mixed = r2r.splits["rem"]
+  assert len(r2r.splits["train"]) == 14_039
+  assert len({episode.instr_id for episode in mixed}) == 7_022
+  new_edges = {
+    frozenset(map(frozenset, [(a.source, b.target), (b.source, a.target)]))
+    for a, b in (episode.join for episode in mixed)
+  }
+  assert len(new_edges) == 116
+  assert len({episode.scan for episode in mixed}) == 61
+
+
+def test_key_edge_is_the_most_crossed_of_the_central_ones():
+  graph = nx.barbell_graph(6, 2)  # Two rooms, and the corridor 5 - 6 - 7 - 8.
+  ids = tuple(f"{i:02}" for i in graph)
+  scan = Scan("s", ids, np.zeros((14, 3)), np.array(graph.edges))
+  in_a_room = [("01", "02")] * 9
+  corridor = [("05", "06", "07", "08"), ("08", "07")]
+  assert key_edge(scan, in_a_room + corridor) == Edge("s", "07", "08")
+  assert key_edge(scan, in_a_room + corridor[:1]) == Edge("s", "06", "07")
+  assert key_edge(scan, in_a_room) is None
+
+
+def test_mixing_depends_on_the_seed_but_not_on_record_order(corpus):
+  def mixed(episodes, seed):
+    recipe = triplets.Recipe(num_scenes=3, num_instructions=20, seed=seed)
+    return triplets.mix(corpus.scans, episodes, recipe)
+
+  train = corpus.splits["train"]
+  assert len(mixed(train, 0)) == 20
+  assert mixed(train, 0) == mixed(train[::-1], 0) != mixed(train, 1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+  ("key_edges", "splice"), [(False, True), (True, False)]
+)
+def test_stages_can_be_switched_off(corpus, key_edges, splice, seed):
+  recipe = triplets.Recipe(key_edges=key_edges, splice=splice, seed=seed)
+  mixed = triplets.mix(corpus.scans, corpus.splits["train"], recipe)
+  cut = [
+    {e.join.first for e in group} for group in (mixed, corpus.splits["rem"])
+  ]
+  cut = [edges | {edge.reversed() for edge in edges} for edges in cut]
+  assert (cut[0] == cut[1]) == key_edges
+  assert all(bool(episode.crossing) == splice for episode in mixed)
+  atlas, walkers, _ = follow(corpus, mixed)
+  goals = [episode.places()[-1] for episode in mixed]
+  assert [atlas.places[v] for v in walkers.viewpoint[:, -1]] == goals
+
+
+def test_houses_without_cuts_are_left_alone(corpus):
+  uncut = [
+    dataclasses.replace(e, cuts=tuple(itertools.repeat(NO_CUT, len(e.cuts))))
+    for e in corpus.splits["train"]
+  ]
+  assert triplets.mix(corpus.scans, uncut, triplets.Recipe()) == []
