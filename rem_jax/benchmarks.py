@@ -21,7 +21,7 @@ from rem_jax.data.vocabulary import PAD
 from rem_jax.experiment import Experiment
 from rem_jax.runtime import mesh as mesh_lib
 from rem_jax.runtime.noise import Noise
-from rem_jax.runtime.tape import Tape
+from rem_jax.runtime.ragged import Tape
 from rem_jax.settings import Mixup, Settings
 from rem_jax.training import update
 from rem_jax.training.batches import Batches

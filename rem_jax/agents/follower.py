@@ -14,7 +14,7 @@ from rem_jax.agents.layers import Linear, LSTMState
 from rem_jax.data.vocabulary import PAD
 from rem_jax.runtime.limits import Count, DropRate
 from rem_jax.runtime.noise import Noise
-from rem_jax.runtime.tape import Tape
+from rem_jax.runtime.ragged import Tape
 from rem_jax.world.walking import Observation
 
 

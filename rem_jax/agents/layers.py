@@ -8,8 +8,7 @@ from flax import nnx
 from jax.experimental.layout import Layout, with_layout_constraint
 from jaxtyping import Array, Bool, Float, Int
 
-from rem_jax.runtime.ragged import Sequences, ragged_scan
-from rem_jax.runtime.tape import Tape
+from rem_jax.runtime.ragged import Sequences, Tape, ragged_scan
 
 
 def _uniform(rngs: nnx.Rngs, shape: tuple[int, ...], fan_in: int) -> nnx.Param:

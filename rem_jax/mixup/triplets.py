@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -67,8 +67,10 @@ def mix(
   crossings = collections.defaultdict(list)
   for episode in sorted(training, key=lambda e: e.instr_id):
     by_scan[episode.scan].append(episode)
+    steps = _undirected_steps(episode)
     for i, cut in enumerate(episode.cuts):
-      if cut != NO_CUT:
+      # A path that uses an edge twice cannot be walked once that edge is gone.
+      if cut != NO_CUT and steps.count(steps[i]) == 1:
         crossings[_edge(Crossing(episode, i))].append(Crossing(episode, i))
 
   edges = []
@@ -78,27 +80,46 @@ def mix(
     elif usable := [edge for edge in crossings if edge.scan == name]:
       edges.append(usable[rng.integers(len(usable))])
 
-  def splices(join: Join) -> Iterator[tuple[Crossing, Crossing]]:
-    for way in _ways_across(join):
-      yield from itertools.product(crossings[way.first], crossings[way.second])
-
   possible = [
     join
     for join in _matching_joins(scans, [edge for edge in edges if edge])
-    if any(splices(join))
+    if _Splices(join, crossings)
   ]
   joins = _spread_over_houses(possible, recipe.num_scenes, rng)
   if recipe.splice:
-    options = [list(splices(join)) for join in joins]
-    chosen = _sample_evenly(options, recipe.num_instructions, rng)
-    return [splice(*pair) for pair in chosen]
+    options = [_Splices(join, crossings) for join in joins]
+    return _sample_evenly(options, recipe.num_instructions, rng)
   moved = [_move_into(join, by_scan) for join in joins]
   return _sample_evenly(moved, recipe.num_instructions, rng)
+
+
+class _Splices:
+  """Every splice across one join, made on demand: there may be millions."""
+
+  def __init__(self, join: Join, crossings: Mapping[Edge, Sequence[Crossing]]):
+    self._ways = [
+      (crossings.get(way.first, ()), crossings.get(way.second, ()))
+      for way in _ways_across(join)
+    ]
+
+  def __len__(self) -> int:
+    return sum(len(heads) * len(tails) for heads, tails in self._ways)
+
+  def __getitem__(self, index: int) -> Episode:
+    for heads, tails in self._ways:
+      if index < len(heads) * len(tails):
+        return splice(heads[index // len(tails)], tails[index % len(tails)])
+      index -= len(heads) * len(tails)
+    raise IndexError(index)
 
 
 def _edge(crossing: Crossing) -> Edge:
   episode, i = crossing
   return Edge(episode.scan, *episode.path[i : i + 2])
+
+
+def _undirected_steps(episode: Episode) -> list[set[str]]:
+  return [set(pair) for pair in itertools.pairwise(episode.path)]
 
 
 def _ways_across(join: Join) -> list[Join]:
@@ -151,11 +172,13 @@ def _spread_over_houses(
 
 
 def _sample_evenly(
-  groups: Sequence[Sequence], count: int, rng: np.random.Generator
-) -> list:
+  groups: Sequence[_Splices | list[Episode]],
+  count: int,
+  rng: np.random.Generator,
+) -> list[Episode]:
   """Draws without replacement from each group in turn, up to `count`."""
   shuffled = [
-    [group[i] for i in rng.permutation(len(group))] for group in groups
+    map(g.__getitem__, rng.permutation(len(g))[:count]) for g in groups
   ]
   in_turn = itertools.chain.from_iterable(itertools.zip_longest(*shuffled))
   return list(itertools.islice(filter(None, in_turn), count))
@@ -174,6 +197,5 @@ def _move_into(
     )
     for own, other in (join, join[::-1])
     for episode in by_scan[own.scan]
-    if {own.source, own.target}
-    not in map(set, itertools.pairwise(episode.path))
+    if {own.source, own.target} not in _undirected_steps(episode)
   ]

@@ -6,8 +6,7 @@ import platform
 
 import jax
 
-# From glibc's <malloc.h>.
-_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # From glibc's <malloc.h>.
 
 
 def prepare(compilation_cache: pathlib.Path | None = None) -> None:
@@ -15,16 +14,18 @@ def prepare(compilation_cache: pathlib.Path | None = None) -> None:
   if compilation_cache and not jax.config.values["jax_compilation_cache_dir"]:
     jax.config.update("jax_compilation_cache_dir", str(compilation_cache))
   if platform.libc_ver()[0] == "glibc":
-    _reuse_freed_memory()
+    _reuse_scratch_memory()
 
 
-def _reuse_freed_memory() -> None:
-  """Stops glibc from handing large blocks back to the kernel.
+def _reuse_scratch_memory() -> None:
+  """Stops glibc from handing XLA's scratch memory back to the kernel.
 
-  XLA's CPU backend allocates its scratch memory afresh for every call. Faulting
-  those pages in again takes a quarter of an update's time.
+  The CPU backend allocates it afresh for every call, and faulting those pages
+  in again takes a quarter of an update's time.
   """
-  mallopt = ctypes.CDLL(None).mallopt
-  mallopt(_M_ARENA_MAX, 1)  # Only the main arena can hold blocks this large.
-  mallopt(_M_MMAP_MAX, 0)
-  mallopt(_M_TRIM_THRESHOLD, -1)
+  # Only the main thread's heap can hold blocks this large, so run calls there.
+  jax.config.update("jax_cpu_enable_async_dispatch", False)
+  if jax.default_backend() == "cpu":
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(_M_MMAP_MAX, 0)
+    mallopt(_M_TRIM_THRESHOLD, -1)

@@ -8,8 +8,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from rem_jax.agents.interface import Agent
 from rem_jax.runtime.noise import Noise
-from rem_jax.runtime.ragged import Sequences, ragged_scan
-from rem_jax.runtime.tape import Tape
+from rem_jax.runtime.ragged import Sequences, Tape, ragged_scan
 from rem_jax.world import guidance, walking
 from rem_jax.world.tables import NO_EDGE, Task, World
 from rem_jax.world.walking import Walker

@@ -170,3 +170,12 @@ def test_houses_without_cuts_are_left_alone(corpus):
     for e in corpus.splits["train"]
   ]
   assert triplets.mix(corpus.scans, uncut, triplets.Recipe()) == []
+
+
+def test_a_path_is_not_cut_at_an_edge_that_it_uses_twice(corpus):
+  def there_and_back(episode):
+    path = episode.path + episode.path[-2::-1]
+    return dataclasses.replace(episode, path=path, cuts=episode.cuts * 2)
+
+  looped = [there_and_back(episode) for episode in corpus.splits["train"]]
+  assert triplets.mix(corpus.scans, looped, triplets.Recipe()) == []

@@ -5,8 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from rem_jax.runtime.ragged import Sequences, ragged_scan
-from rem_jax.runtime.tape import Tape
+from rem_jax.runtime.ragged import Sequences, Tape, ragged_scan
 from tests.helpers import assert_trees_close
 
 BATCH, STEPS, WIDTH = 40, 12, 4

@@ -1,0 +1,137 @@
+"""Undoes the logged rounds, last first, to find a ragged scan's gradients."""
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array
+
+from rem_jax.runtime.ragged.forward import History
+from rem_jax.runtime.ragged.plan import (
+  Plan,
+  Scanned,
+  Sequences,
+  Tree,
+  where_rows,
+)
+from rem_jax.runtime.ragged.row_log import RowLog
+from rem_jax.runtime.ragged.tape import Replay
+
+
+def backward(
+  plan: Plan, saved: tuple[Tree, Tree, Sequences, History], slopes: Scanned
+) -> tuple[Tree, None, Sequences]:
+  """Returns the gradients of the weights, the shared values and the batch."""
+  weights, shared, sequences, history = saved
+  log = history.log
+  output_slopes = _floats(slopes.outputs)
+  # Transposing once here is cheaper than reading across rows in every round.
+  transposed = [jax.tree.leaves(weights)[i].T for i, _ in history.operands]
+
+  def undo_round(end: Array, totals: Tree) -> Tree:
+    d_weights, d_state, d_memory = totals
+    start = (
+      log.read(end - 1, 1).round_start[0] if plan.queued else end - plan.lanes
+    )
+    entry = log.read(start, plan.lanes)
+    rows, time = entry.rows, entry.time
+    # Rows from `end` on belong to the following round.
+    live = (entry.left > 0) & (jnp.arange(plan.lanes) < end - start)
+    lanes = plan.gather(sequences._replace(state=None), rows, time)
+
+    def replay(
+      weights: Tree, state: Tree, memory: Tree, inputs: Tree, products: Tree
+    ) -> Tree:
+      again = lanes._replace(
+        state=_merge(state, entry.state),
+        memory=_merge(memory, lanes.memory),
+        inputs=_merge(inputs, lanes.inputs),
+      )
+      tape = Replay(entry.kept, products, transposed)
+      return _floats(plan.step(weights, shared, again, time, tape)[:2])
+
+    varied = _floats((entry.state, lanes.memory, lanes.inputs, entry.products))
+    _, pull_back = jax.vjp(replay, weights, *varied)
+    incoming = (
+      plan.take(d_state, rows),
+      plan.take_at(output_slopes, rows, time),
+    )
+    by_weights, by_state, by_memory, *by_row = pull_back(
+      _zeroed(live, incoming)
+    )
+    totals = (
+      jax.tree.map(jnp.add, d_weights, by_weights),
+      plan.put(d_state, rows, live, by_state),
+      plan.add(d_memory, rows, by_memory),
+    )
+    return start, totals, by_row
+
+  def body(carry: Tree) -> Tree:
+    end, totals, d_log = carry
+    start, totals, by_row = undo_round(end, totals)
+    if plan.queued:
+      owned = jnp.arange(plan.lanes) < end - start
+      by_row = where_rows(owned, by_row, d_log.read(start, plan.lanes))
+    return start, totals, d_log.write(start, by_row)
+
+  totals = (
+    _zeros_like(weights),
+    _floats(slopes.state),
+    _zeros_like(_floats(sequences.memory)),
+  )
+  shapes = jax.eval_shape(undo_round, history.end, totals)[-1]
+  _, (d_weights, d_state, d_memory), d_log = lax.while_loop(
+    lambda carry: carry[0] > 0,
+    body,
+    (history.end, totals, RowLog.zeros(plan.log_rows, shapes)),
+  )
+
+  d_inputs, _ = d_log.take(history.position)
+  d_sequences = Sequences(None, d_state, d_memory, d_inputs)  # type: ignore[arg-type]
+  return (
+    _add_taped_gradients(plan, history, d_log, d_weights),
+    None,
+    d_sequences,
+  )
+
+
+def _add_taped_gradients(
+  plan: Plan, history: History, d_log: RowLog, d_weights: Tree
+) -> Tree:
+  """Multiplies the logged factors by their slopes, in blocks of rows."""
+
+  def add_block(block: Array, d_leaves: list[Array]) -> list[Array]:
+    factors = history.log.read(block * plan.block, plan.block).factors
+    _, d_products = d_log.read(block * plan.block, plan.block)
+    for (kernel, bias), x, slope in zip(
+      history.operands, factors, d_products, strict=True
+    ):
+      d_leaves[kernel] += jnp.einsum("ni,no->io", x, slope)
+      if bias is not None:
+        d_leaves[bias] += slope.sum(0)
+    return d_leaves
+
+  blocks = -(-history.end // plan.block)
+  d_leaves = lax.fori_loop(0, blocks, add_block, jax.tree.leaves(d_weights))
+  return jax.tree.unflatten(jax.tree.structure(d_weights), d_leaves)
+
+
+def _zeros_like(tree: Tree) -> Tree:
+  return jax.tree.map(jnp.zeros_like, tree)
+
+
+def _zeroed(keep: Array, tree: Tree) -> Tree:
+  return where_rows(keep, tree, _zeros_like(tree))
+
+
+def _floats(tree: Tree) -> Tree:
+  """Replaces the leaves that have no gradient with None."""
+  return jax.tree.map(
+    lambda x: x if jnp.issubdtype(x.dtype, jnp.floating) else None, tree
+  )
+
+
+def _merge(floats: Tree, tree: Tree) -> Tree:
+  """Undoes `_floats`, taking the other leaves from `tree`."""
+  return jax.tree.map(
+    lambda old, new: old if new is None else new, tree, floats
+  )
