@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow_datasets as tfds
+from absl import app
 from tensorflow_datasets.proto import tf_example_pb2
 
 from rem_jax import datasets
@@ -18,6 +19,10 @@ _CITATION = """
 Anderson et al., Vision-and-Language Navigation, 2018.
 Liu et al., Vision-Language Navigation with Random Environmental Mixup, 2021.
 """
+
+
+class _BuildError(app.UsageError, InputError):
+  """The stock `tfds` command shows usage errors without a traceback."""
 
 
 class NavigationBuilder(
@@ -65,18 +70,21 @@ class NavigationBuilder(
   ) -> None:
     """Builds from `manual_dir` if it is given, and else from downloads."""
     config = download_config or tfds.download.DownloadConfig()
-    self._source_dir = (
-      pathlib.Path(config.manual_dir)
-      if config.manual_dir
-      else sources.obtain(self.name, pathlib.Path(self.data_dir_root))
-    )
-    stale = self.is_stale(self._source_dir)
-    if stale and not config.download_mode.overwrite_dataset:
-      raise InputError(
-        f"{self.data_dir} was built from other files than those in "
-        f"{self._source_dir}; add --overwrite or use another --data_dir"
+    try:
+      self._source_dir = (
+        pathlib.Path(config.manual_dir)
+        if config.manual_dir
+        else sources.obtain(self.name, pathlib.Path(self.data_dir_root))
       )
-    super().download_and_prepare(download_config=config, **kwargs)
+      stale = self.is_stale(self._source_dir)
+      if stale and not config.download_mode.overwrite_dataset:
+        raise InputError(
+          f"{self.data_dir} was built from other files than those in "
+          f"{self._source_dir}; add --overwrite or use another --data_dir"
+        )
+      super().download_and_prepare(download_config=config, **kwargs)
+    except InputError as error:
+      raise _BuildError(str(error)) from error
 
   def is_stale(self, source_dir: pathlib.Path) -> bool:
     """Whether the dataset exists, but comes from different source files."""

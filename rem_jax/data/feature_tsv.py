@@ -1,7 +1,6 @@
 """Reads the Matterport simulator's feature TSV, one line at a time."""
 
 import binascii
-import codecs
 import pathlib
 from collections.abc import Iterator
 
@@ -24,19 +23,19 @@ def read(path: pathlib.Path) -> Iterator[tuple[tuple[str, str], np.ndarray]]:
     delay=2,
     disable=None,
   )
-  with path.open("rb", buffering=2**20) as file, progress:
+  with path.open(encoding="utf-8-sig", errors="replace") as file, progress:
     for number, line in enumerate(file, 1):
       progress.update(len(line))
-      if not (line := line.removeprefix(codecs.BOM_UTF8).strip()):
+      if line.isspace():
         continue
-      fields = line.split(b"\t")
+      # The csv module would take several times as long over 4 GB.
+      fields = [field.strip(' "') for field in line.strip().split("\t")]
       if len(fields) != 6:
         raise InputError(
           f"{path}: line {number} has {len(fields)} tab-separated fields, not "
           f"6 ({_COLUMNS})"
         )
       try:
-        place = fields[0].decode(), fields[1].decode()
         raw = binascii.a2b_base64(fields[5], strict_mode=True)
         values = np.frombuffer(raw, "<f4").reshape(VIEWS, -1)
       except ValueError as error:
@@ -44,4 +43,4 @@ def read(path: pathlib.Path) -> Iterator[tuple[tuple[str, str], np.ndarray]]:
           f"{path}: line {number} does not hold base64 of float32 "
           f"[{VIEWS}, width]; is the file truncated? ({error})"
         ) from error
-      yield place, values
+      yield (fields[0], fields[1]), values

@@ -97,6 +97,6 @@ def _finite_means(
     if not np.isfinite(value):
       raise FloatingPointError(
         f"{name} became {value} by step {step}, so training stopped without "
-        "saving. Try a lower learning rate."
+        "saving. Try a lower learning rate, in a new workdir."
       )
   return means

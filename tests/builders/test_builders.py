@@ -20,6 +20,7 @@ from tfds_builders.rem_houses import rem_houses_dataset_builder
 from tfds_builders.rem_r2r_fgr2r import rem_r2r_fgr2r_dataset_builder
 
 ROOT = pathlib.Path(__file__).parents[2]
+TFDS = pathlib.Path(sys.executable).with_name("tfds")
 
 
 def assert_same_episodes(loaded, original):
@@ -66,9 +67,8 @@ def test_changed_sources_are_never_answered_from_the_old_dataset(
 
 
 def test_the_stock_command_builds_r2r(r2r_dir, r2r, tmp_path):
-  command = pathlib.Path(sys.executable).with_name("tfds")
   subprocess.run(
-    [command, "build", "rem_r2r", f"--manual_dir={r2r_dir}"],
+    [TFDS, "build", "rem_r2r", f"--manual_dir={r2r_dir}"],
     cwd=ROOT,
     env=os.environ | {"TFDS_DATA_DIR": str(tmp_path)},
     check=True,
@@ -85,6 +85,25 @@ def test_the_stock_command_builds_r2r(r2r_dir, r2r, tmp_path):
     "test": 4_173,
   }
   assert_same_episodes(loaded, r2r)
+
+
+def test_the_stock_command_names_bad_input(editable_dir, tmp_path):
+  (editable_dir / "annotations/R2R_val_seen.json").write_text("[{")
+  result = subprocess.run(
+    [
+      TFDS,
+      "build",
+      "rem_houses",
+      f"--manual_dir={editable_dir}",
+      f"--data_dir={tmp_path}",
+    ],
+    cwd=ROOT,
+    capture_output=True,
+    text=True,
+  )
+  assert result.returncode == 1
+  assert "R2R_val_seen.json: Input data was truncated" in result.stderr
+  assert "Traceback" not in result.stderr
 
 
 def test_the_fgr2r_variant_on_the_validation_files(r2r_dir, tmp_path):

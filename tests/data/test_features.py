@@ -35,7 +35,7 @@ def test_values_are_kept(from_text, dtype):
 
 
 def test_resavings_have_the_same_digest(from_text):
-  resaved = "\ufeff" + line("b", VALUES[1]) + "\n" + line("a", VALUES[0])
+  resaved = "\ufeff" + line("b", VALUES[1]) + "\n" + line('" a"', VALUES[0])
   assert (
     from_text(resaved.replace("\n", "\r\n")).digest == from_text(GOOD).digest
   )

@@ -1,0 +1,40 @@
+"""A workdir written by the first release. Never regenerate it: migrate it."""
+
+import dataclasses
+import json
+import pathlib
+import shutil
+
+import pytest
+from ml_collections import ConfigDict
+
+from rem_jax import runs, settings
+from rem_jax.runtime.errors import InputError
+from tests.helpers import edit_json
+
+STORED = pathlib.Path(__file__).parent / "stored" / "workdir_v1"
+
+
+@pytest.fixture
+def reopen(corpus, store, tmp_path):
+  shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
+  record = json.loads((STORED / "config.json").read_text())
+  # Generated houses may differ in their last bits between machines.
+  corpus = dataclasses.replace(corpus, digest=record["inputs"]["dataset"])
+  store = dataclasses.replace(store, digest=record["inputs"]["features"])
+  stored = settings.validate(ConfigDict(record["config"]))
+  return lambda: runs.run(stored, corpus, store, tmp_path)
+
+
+def test_it_opens_and_scores_as_it_did(reopen):
+  results = reopen()
+  for split, scores in json.loads(
+    (STORED / "results.json").read_text()
+  ).items():
+    assert results[split] == pytest.approx(scores)
+
+
+def test_a_later_format_is_refused(reopen, tmp_path):
+  edit_json(tmp_path / "config.json", lambda r: r.update(format_version=99))
+  with pytest.raises(InputError, match="workdir format 99"):
+    reopen()
