@@ -1,5 +1,6 @@
 """Opens the dataset for a source folder, building it first if need be."""
 
+import contextlib
 import importlib
 import pathlib
 from collections.abc import Iterable
@@ -30,5 +31,8 @@ def load_corpus(
   if not builder.is_prepared():
     tfds.disable_progress_bar()
     config = tfds.download.DownloadConfig(manual_dir=source_dir)
-    builder.download_and_prepare(download_config=config)
+    print(f"Building the dataset in {builder.data_dir}.", flush=True)
+    # TFDS would announce a download of unknown size.
+    with contextlib.redirect_stdout(None):
+      builder.download_and_prepare(download_config=config)
   return builder.read_corpus(splits)

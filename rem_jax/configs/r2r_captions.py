@@ -1,4 +1,9 @@
-"""A laptop-sized IL+RL+REM agent on real R2R, seeing captions of the views."""
+"""A laptop-sized IL+RL+REM agent on real R2R, seeing captions of the views.
+
+  python -m rem_jax.main --config=r2r_captions --workdir=runs/r2r_captions
+
+About 12 minutes on two CPU cores, to about 47% success on val_unseen.
+"""
 
 from ml_collections import ConfigDict
 
