@@ -56,11 +56,13 @@ def run(
   started = workdir_lib.holds_run(workdir, identity, must_match)
   if not train and not started:
     raise InputError(f"{workdir}: holds no run to evaluate")
-  vocabulary = Vocabulary.read(workdir / "vocab.txt") if started else None
+  words = workdir / "vocab.txt"
+  needed = words.exists() or (workdir / "checkpoints").exists()
+  vocabulary = Vocabulary.read(words) if needed else None
   experiment = Experiment(settings, corpus, features, vocabulary)
   if train:
-    experiment.vocabulary.write(workdir / "vocab.txt")
     workdir_lib.record(workdir, identity)
+    experiment.vocabulary.write(words)
 
   with contextlib.closing(Checkpoints(workdir, writing=train)) as checkpoints:
     if train:

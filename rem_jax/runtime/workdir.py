@@ -10,6 +10,15 @@ from rem_jax.runtime.errors import InputError
 
 FORMAT_VERSION = 1
 
+_OUTPUTS = (
+  "checkpoints",
+  "controls.json",
+  "metrics.jsonl",
+  "predictions",
+  "results.json",
+  "vocab.txt",
+)
+
 
 def record(workdir: pathlib.Path, identity: Mapping[str, Any]) -> None:
   """Stores a run's config and the digests of its inputs."""
@@ -31,8 +40,12 @@ def holds_run(
   """
   path = workdir / "config.json"
   if not path.exists():
-    if (workdir / "checkpoints").exists():
-      raise InputError(f"{workdir} has checkpoints, but {path} is missing")
+    for name in _OUTPUTS:
+      if (workdir / name).exists():
+        raise InputError(
+          f"{workdir} has no config.json, so it is not a run, but training "
+          f"would overwrite its {name}; use another --workdir"
+        )
     return False
   stored = dict(flatten(files.read_json(path, dict)))
   version = stored.pop("format_version", None)
