@@ -67,19 +67,15 @@ def from_word_labels(
     return (NO_CUT,) * edges
   word, viewpoint = np.array(pairs).T
   in_head = word < boundaries[:, None]
-  cuts = []
+  cuts = [NO_CUT] * edges
   for edge in range(edges):
     earlier = viewpoint <= edge
-    misplaced = (in_head != earlier).sum(1)
-    if earlier.all() or not earlier.any():
-      cuts.append(NO_CUT)
-      continue
-    # Unlabelled clauses make ties. Share them out along the unlabelled walk.
-    left, right = viewpoint[earlier].max(), viewpoint[~earlier].min()
-    tied = boundaries[misplaced == misplaced.min()]
-    boundary = tied[len(tied) * (2 * (edge - left) + 1) // (2 * (right - left))]
-    clean = misplaced.min() <= _MAX_MISPLACED * len(pairs)
-    cuts.append(tokens[boundary - 1].end if clean else NO_CUT)
+    # If no word describes the far end, the tail would skip part of its walk.
+    if earlier.any() and edge + 1 in viewpoint:
+      misplaced = (in_head != earlier).sum(1)
+      if misplaced.min() <= _MAX_MISPLACED * len(pairs):
+        best = boundaries[misplaced == misplaced.min()][-1]
+        cuts[edge] = tokens[best - 1].end
   return tuple(cuts)
 
 

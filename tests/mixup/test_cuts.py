@@ -40,6 +40,11 @@ def test_word_labels_are_split_at_clause_boundaries():
   ]
 
 
+def test_an_edge_whose_far_end_has_no_words_gets_no_cut():
+  found = cuts.from_word_labels(TEXT, [(0, 0), (15, 2)], edges=2)
+  assert heads(found) == [None, TEXT.removesuffix(", and then STOP!")]
+
+
 def test_labels_in_the_wrong_order_give_no_cut():
   assert cuts.from_word_labels(TEXT, [(0, 1), (15, 0)], edges=1) == (NO_CUT,)
 
@@ -58,7 +63,7 @@ def test_the_two_real_alignments_mostly_agree(r2r, r2r_dir, split):
       if NO_CUT not in pair
     ]
   )
-  assert len(pairs) > 2 * len(by_words)
+  assert len(pairs) > 1.5 * len(by_words)
   assert (pairs[:, 0] == pairs[:, 1]).mean() > 0.6
   mixed = triplets.mix(r2r.scans, by_chunks, triplets.Recipe(num_scenes=10))
   assert len(mixed) > 100

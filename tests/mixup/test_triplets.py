@@ -122,7 +122,8 @@ def test_r2r_has_the_papers_scale(r2r):
     for a, b in (episode.join for episode in mixed)
   }
   assert len(new_edges) == 116
-  assert len({episode.scan for episode in mixed}) == 61
+  # Two scans have no usable cut at their key edge.
+  assert len({edge.scan for episode in mixed for edge in episode.join}) == 59
 
 
 def test_key_edge_is_the_most_crossed_of_the_central_ones():
