@@ -1,6 +1,8 @@
 """Scores trajectories in the R2R leaderboard's format.
 
 python -m rem_jax.score --source_dir=DIR --split=val_unseen PREDICTIONS.json
+
+For R4R, add --dataset=rem_r4r.
 """
 
 import json
@@ -8,7 +10,8 @@ import pathlib
 
 from absl import flags
 
-from rem_jax.data import annotations, predictions
+from rem_jax import datasets
+from rem_jax.data import predictions
 from rem_jax.runtime import cli, results
 from rem_jax.runtime.errors import InputError
 from rem_jax.world import metrics
@@ -19,12 +22,16 @@ _SOURCE_DIR = flags.DEFINE_string(
 _SPLIT = flags.DEFINE_string(
   "split", None, "Such as val_unseen.", required=True
 )
+_DATASET = flags.DEFINE_enum(
+  "dataset", "rem_r2r", list(datasets.DATASETS), "What the predictions are for."
+)
 _JSON = flags.DEFINE_bool("json", False, "Print JSON instead of a table.")
 
 
 def main(arguments: list[str]) -> None:
   split = _SPLIT.value
-  corpus = annotations.read_corpus(cli.local_path(_SOURCE_DIR), [split])
+  benchmark = datasets.DATASETS[_DATASET.value].benchmark
+  corpus = datasets.read_splits(cli.local_path(_SOURCE_DIR), [split], benchmark)
   episodes = corpus.splits[split]
   if all(len(episode.path) == 1 for episode in episodes):
     raise InputError(

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 
 import tensorflow_datasets as tfds
 
-from rem_jax import datasets
 from rem_jax.data.episodes import Corpus
 
 
@@ -24,7 +23,7 @@ def load_corpus(
   builder = module.Builder(data_dir=data_dir)
   if builder.is_stale(source_dir):
     # Other runs may need the dataset that is there, so build one beside it.
-    digest = datasets.digest(source_dir, datasets.DATASETS[name].alignment)
+    digest = builder.digest(source_dir)
     builder = module.Builder(
       data_dir=data_dir / "rem_jax" / "datasets" / digest
     )

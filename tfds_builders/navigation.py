@@ -1,5 +1,6 @@
 """Stores a navigation corpus as a TFDS dataset, and reads it back."""
 
+import itertools
 import pathlib
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -7,18 +8,20 @@ from typing import Any
 import numpy as np
 import tensorflow_datasets as tfds
 from absl import app
-from tensorflow_datasets.proto import tf_example_pb2
 
 from rem_jax import datasets
-from rem_jax.data.episodes import Corpus, Edge, Episode, Join
+from rem_jax.data import bulk
+from rem_jax.data.episodes import Corpus, Episode
 from rem_jax.data.scans import Scan
 from rem_jax.runtime.errors import InputError
-from tfds_builders import sources
+from tfds_builders import records, sources
 
 _CITATION = """
 Anderson et al., Vision-and-Language Navigation, 2018.
 Liu et al., Vision-Language Navigation with Random Environmental Mixup, 2021.
 """
+_R4R_CITATION = "Jain et al., Stay on the Path, 2019.\n"
+_BLOCK = 4_096  # Records read at once.
 
 
 class _BuildError(app.UsageError, InputError):
@@ -39,30 +42,16 @@ class NavigationBuilder(
   def __init__(self, *, file_format: Any = None, **kwargs: Any):
     # ArrayRecord, unlike TFRecord, can be read without TensorFlow.
     super().__init__(file_format=file_format or "array_record", **kwargs)
-    self._alignment = datasets.DATASETS[self.name].alignment
+    self._dataset = datasets.DATASETS[self.name]
 
   def _info(self) -> tfds.core.DatasetInfo:
-    texts = tfds.features.Sequence(tfds.features.Text())
+    benchmark = datasets.DATASETS[self.name].benchmark
     return tfds.core.DatasetInfo(
       builder=self,
       description=self.__doc__,
-      citation=_CITATION,
+      citation=_CITATION + _R4R_CITATION * (benchmark == "r4r"),
       metadata=tfds.core.MetadataDict(),
-      features=tfds.features.FeaturesDict(
-        {
-          "instr_id": tfds.features.Text(),
-          "scan": tfds.features.Text(),
-          "path": texts,
-          # A plain float would be rounded to 32 bits.
-          "heading": tfds.features.Tensor(
-            shape=(), dtype=np.float64, encoding="bytes"
-          ),
-          "instruction": tfds.features.Text(),
-          "cuts": tfds.features.Tensor(shape=(None,), dtype=np.int32),
-          "join": texts,  # Empty, or scan, source and target of both edges.
-          "crossing": np.int32,
-        }
-      ),
+      features=records.features(),
     )
 
   def download_and_prepare(
@@ -86,11 +75,16 @@ class NavigationBuilder(
     except InputError as error:
       raise _BuildError(str(error)) from error
 
+  def digest(self, source_dir: pathlib.Path) -> str:
+    dataset = self._dataset
+    return datasets.digest(source_dir, dataset.alignment, dataset.benchmark)
+
   def is_stale(self, source_dir: pathlib.Path) -> bool:
     """Whether the dataset exists, but comes from different source files."""
-    current = datasets.digest(source_dir, self._alignment)
+    current = self.digest(source_dir)
     return self.is_prepared() and self.info.metadata["digest"] != current
 
+  @bulk.allocation()
   def read_corpus(self, splits: Iterable[str]) -> Corpus:
     """Returns those of the named splits that the dataset has."""
     scans = {
@@ -112,10 +106,17 @@ class NavigationBuilder(
   def _read_split(self, split: str) -> list[Episode]:
     raw = tfds.decode.DeserializeMethod.RAW_BYTES
     source = self.as_data_source(split, deserialize_method=raw)
-    return list(map(_episode, source.__getitems__(range(len(source)))))
+    rows = range(len(source))
+    # In blocks, so that the raw records are never all in memory.
+    blocks = (source.__getitems__(rows[i : i + _BLOCK]) for i in rows[::_BLOCK])
+    stored = itertools.chain.from_iterable(blocks)
+    return list(records.parse(stored, self._dataset.legs))
 
   def _split_generators(self, dl_manager: Any) -> dict[str, Any]:
-    corpus = datasets.read(self._source_dir, self._alignment)
+    dataset = self._dataset
+    corpus = datasets.read(
+      self._source_dir, dataset.alignment, dataset.benchmark
+    )
     self.info.metadata["digest"] = corpus.digest
     self.info.metadata["scans"] = {
       name: {
@@ -132,38 +133,27 @@ class NavigationBuilder(
 
   def _generate_examples(
     self, episodes: Iterable[Episode]
-  ) -> Iterator[tuple[str, dict[str, Any]]]:
-    for episode in episodes:
-      yield (
-        episode.instr_id,
-        {
-          "instr_id": episode.instr_id,
-          "scan": episode.scan,
-          "path": list(episode.path),
-          "heading": episode.heading,
-          "instruction": episode.instruction,
-          "cuts": np.array(episode.cuts, np.int32),
-          "join": [part for edge in episode.join or () for part in edge],
-          "crossing": episode.crossing,
-        },
+  ) -> Iterator[tuple[str, Episode]]:
+    return ((episode.instr_id, episode) for episode in episodes)
+
+  def _generate_splits(
+    self, dl_manager: Any, download_config: Any
+  ) -> list[tfds.core.SplitInfo]:
+    """Writes the splits as TFDS would, but with our faster serializer."""
+    written = []
+    for split, examples in self._split_generators(dl_manager).items():
+      template = self._get_filename_template(split)
+      writer = tfds.core.writer.Writer(
+        serializer=records.Serializer(),
+        filename_template=template,
+        hash_salt=split,
+        disable_shuffling=False,
+        example_writer=self._example_writer(),
+        shard_config=download_config.get_shard_config(),
       )
-
-
-def _episode(serialized: bytes) -> Episode:
-  """Parses a record directly, which is several times faster than TFDS does."""
-  fields = tf_example_pb2.Example.FromString(serialized).features.feature
-
-  def texts(name: str) -> tuple[str, ...]:
-    return tuple(text.decode() for text in fields[name].bytes_list.value)
-
-  join = texts("join")
-  return Episode(
-    instr_id=texts("instr_id")[0],
-    scan=texts("scan")[0],
-    path=texts("path"),
-    heading=np.frombuffer(fields["heading"].bytes_list.value[0]).item(),
-    instruction=texts("instruction")[0],
-    cuts=tuple(fields["cuts"].int64_list.value),
-    join=Join(Edge(*join[:3]), Edge(*join[3:])) if join else None,
-    crossing=fields["crossing"].int64_list.value[0],
-  )
+      limit = download_config.max_examples_per_split
+      for key, episode in itertools.islice(examples, limit):
+        writer.write(key, episode)
+      lengths, size = writer.finalize()
+      written.append(tfds.core.SplitInfo(split, lengths, size, template))
+    return written

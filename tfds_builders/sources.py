@@ -19,8 +19,8 @@ def obtain(
   dataset: str, data_dir: pathlib.Path, *, captions: bool = False
 ) -> pathlib.Path:
   """Returns a source folder under `data_dir`, downloading or generating it."""
-  alignment, generated = datasets.DATASETS[dataset]
-  if generated:
+  alignment = datasets.DATASETS[dataset].alignment
+  if datasets.DATASETS[dataset].generated:
     folder = data_dir / "downloads" / f"houses-{houses.VERSION}"
     if not folder.exists():
       with files.new_directory(folder) as draft:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rem_jax.data.scans import Scan
 
 NO_CUT = -1
+VALIDATION_SPLITS = ("val_seen", "val_unseen")
 
 
 class Edge(NamedTuple):
@@ -44,6 +45,7 @@ class Episode:
     join: The mixed scene, if any. Its first edge lies in `scan`.
     crossing: Position in `path` of the first viewpoint in the join's second
       house; 0 if the path stays in `scan`.
+    legs: How many R2R paths make up a path of its benchmark; 2 in R4R.
   """
 
   instr_id: str
@@ -54,6 +56,7 @@ class Episode:
   cuts: tuple[int, ...] = ()
   join: Join | None = None
   crossing: int = 0
+  legs: int = 1
 
   def places(self) -> list[tuple[str, str]]:
     """Returns the path as (scan, viewpoint) pairs."""

@@ -6,7 +6,7 @@ import functools
 import itertools
 import pathlib
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -43,11 +43,21 @@ class Scan:
   @functools.cached_property
   def distances(self) -> np.ndarray:
     """float64[N, N] metres along the graph; infinite where there is no way."""
-    first, second = self.edges.T
-    lengths = np.linalg.norm(self.offsets(first, second), axis=-1)
-    shape = (len(self.viewpoints),) * 2
-    graph = sparse.csr_array((lengths, (first, second)), shape=shape)
-    return csgraph.dijkstra(graph, directed=False)
+    return self._dijkstra()
+
+  @functools.cached_property
+  def predecessors(self) -> np.ndarray:
+    """int32[N, N]: the last stop before j on a shortest way from i to j."""
+    return self._dijkstra(return_predecessors=True)[1]
+
+  def shortest_path(self, start: str, goal: str) -> tuple[str, ...]:
+    """Returns a shortest way, with both its ends. There must be one."""
+    origin, here = self.index[start], self.index[goal]
+    backwards = [self.viewpoints[here]]
+    while here != origin:
+      here = self.predecessors.item(origin, here)
+      backwards.append(self.viewpoints[here])
+    return tuple(backwards[::-1])
 
   def offsets(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return self.positions[targets] - self.positions[sources]
@@ -59,6 +69,8 @@ class Scan:
 
   def check_path(self, path: tuple[str, ...], where: str) -> None:
     """Raises an error that starts with `where` unless `path` is walkable."""
+    if len(path) > 1 and self.links.issuperset(itertools.pairwise(path)):
+      return  # Files hold up to a million paths, so sound ones pass quickly.
     for i, viewpoint in enumerate(path):
       if viewpoint not in self.index:
         raise InputError(
@@ -69,6 +81,13 @@ class Scan:
           f"{where}: viewpoints {path[i - 1]} and {viewpoint} of scan "
           f"{self.name} are not connected"
         )
+
+  def _dijkstra(self, **options: bool) -> Any:
+    first, second = self.edges.T
+    lengths = np.linalg.norm(self.offsets(first, second), axis=-1)
+    shape = (len(self.viewpoints),) * 2
+    graph = sparse.csr_array((lengths, (first, second)), shape=shape)
+    return csgraph.dijkstra(graph, directed=False, **options)
 
 
 def without_turns(walk: Sequence[str]) -> tuple[str, ...]:

@@ -3,12 +3,14 @@
 import collections
 import dataclasses
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from rem_jax.data import bulk, r4r
 from rem_jax.data.episodes import NO_CUT, Edge, Episode, Join
+from rem_jax.data.permutation import lazy_permutation
 from rem_jax.data.scans import Scan
 from rem_jax.mixup.key_edges import key_edge
 from rem_jax.runtime.limits import Count, Natural
@@ -55,42 +57,46 @@ def splice(head: Crossing, tail: Crossing) -> Episode:
     + second.instruction[second.cuts[j] :],
     join=Join(_edge(head), _edge(tail)),
     crossing=i + 1,
+    legs=first.legs,
   )
 
 
+@bulk.allocation()
 def mix(
   scans: Mapping[str, Scan], training: Sequence[Episode], recipe: Recipe
 ) -> list[Episode]:
   """Returns new episodes in mixed scenes, made from `training` alone."""
   rng = np.random.default_rng(recipe.seed)
   by_scan = collections.defaultdict(list)
-  crossings = collections.defaultdict(list)
   for episode in sorted(training, key=lambda e: e.instr_id):
     by_scan[episode.scan].append(episode)
-    steps = _undirected_steps(episode)
-    for i, cut in enumerate(episode.cuts):
-      # A path that uses an edge twice cannot be walked once that edge is gone.
-      if cut != NO_CUT and steps.count(steps[i]) == 1:
-        crossings[_edge(Crossing(episode, i))].append(Crossing(episode, i))
 
   edges = []
+  crossings: dict[Edge, list[Crossing]] = {}
   for name, episodes in sorted(by_scan.items()):
+    found = _crossings(episodes)
     if recipe.key_edges:
-      edges.append(key_edge(scans[name], {e.path for e in episodes}))
-    elif usable := [edge for edge in crossings if edge.scan == name]:
-      edges.append(usable[rng.integers(len(usable))])
+      edge = key_edge(scans[name], {e.path for e in episodes})
+    else:
+      edge = list(found)[rng.integers(len(found))] if found else None
+    if edge:
+      edges.append(edge)
+      for way in (edge, edge.reversed()):
+        crossings[way] = found.get(way, [])
 
   possible = [
-    join
-    for join in _matching_joins(scans, [edge for edge in edges if edge])
-    if _Splices(join, crossings)
+    join for join in _matching_joins(scans, edges) if _Splices(join, crossings)
   ]
   joins = _spread_over_houses(possible, recipe.num_scenes, rng)
-  if recipe.splice:
-    options = [_Splices(join, crossings) for join in joins]
-    return _sample_evenly(options, recipe.num_instructions, rng)
-  moved = [_move_into(join, by_scan) for join in joins]
-  return _sample_evenly(moved, recipe.num_instructions, rng)
+  count = recipe.num_instructions
+  if not recipe.splice:
+    drawn = [_shuffled(_Moves(join, by_scan), count, rng) for join in joins]
+  elif all(episode.legs == 1 for episode in training):
+    drawn = [_shuffled(_Splices(join, crossings), count, rng) for join in joins]
+  else:
+    drawn = [_draw_r4r(_Splices(join, crossings), rng) for join in joins]
+  in_turn = itertools.chain.from_iterable(itertools.zip_longest(*drawn))
+  return list(itertools.islice(filter(None, in_turn), count))
 
 
 class _Splices:
@@ -113,13 +119,56 @@ class _Splices:
     raise IndexError(index)
 
 
+class _Moves:
+  """Both houses' episodes that can still be walked after the join."""
+
+  def __init__(self, join: Join, by_scan: Mapping[str, Sequence[Episode]]):
+    self._joins = {
+      own.scan: Join(own, other) for own, other in (join, join[::-1])
+    }
+    self._episodes = []
+    for own in join:
+      episodes, step = by_scan[own.scan], {own.source, own.target}
+      paths = {episode.path for episode in episodes}
+      clear = {path for path in paths if step not in _undirected_steps(path)}
+      self._episodes += [e for e in episodes if e.path in clear]
+
+  def __len__(self) -> int:
+    return len(self._episodes)
+
+  def __getitem__(self, index: int) -> Episode:
+    episode = self._episodes[index]
+    join = self._joins[episode.scan]
+    name = f"{episode.instr_id}+{':'.join(join.second)}"
+    return dataclasses.replace(episode, instr_id=name, cuts=(), join=join)
+
+
+def _crossings(episodes: Sequence[Episode]) -> dict[Edge, list[Crossing]]:
+  """Returns the places at which one scan's episodes can be cut, by edge."""
+  # A path that uses an edge twice cannot be walked once that edge is gone.
+  used_once = {}
+  for path, episode in {e.path: e for e in episodes}.items():
+    steps = _undirected_steps(path)
+    used_once[path] = [
+      (i, _edge(Crossing(episode, i)))
+      for i, step in enumerate(steps)
+      if steps.count(step) == 1
+    ]
+  found = collections.defaultdict(list)
+  for episode in episodes:
+    for i, edge in used_once[episode.path] if episode.cuts else ():
+      if episode.cuts[i] != NO_CUT:
+        found[edge].append(Crossing(episode, i))
+  return found
+
+
 def _edge(crossing: Crossing) -> Edge:
   episode, i = crossing
   return Edge(episode.scan, *episode.path[i : i + 2])
 
 
-def _undirected_steps(episode: Episode) -> list[set[str]]:
-  return [set(pair) for pair in itertools.pairwise(episode.path)]
+def _undirected_steps(path: Sequence[str]) -> list[set[str]]:
+  return [set(pair) for pair in itertools.pairwise(path)]
 
 
 def _ways_across(join: Join) -> list[Join]:
@@ -171,31 +220,23 @@ def _spread_over_houses(
   return chosen[:count]
 
 
-def _sample_evenly(
-  groups: Sequence[_Splices | list[Episode]],
-  count: int,
-  rng: np.random.Generator,
-) -> list[Episode]:
-  """Draws without replacement from each group in turn, up to `count`."""
-  shuffled = [
-    map(g.__getitem__, rng.permutation(len(g))[:count]) for g in groups
-  ]
-  in_turn = itertools.chain.from_iterable(itertools.zip_longest(*shuffled))
-  return list(itertools.islice(filter(None, in_turn), count))
+def _shuffled(
+  group: _Splices | _Moves, count: int, rng: np.random.Generator
+) -> Iterator[Episode]:
+  """Draws up to `count` episodes without replacement, each when asked for."""
+  return map(group.__getitem__, rng.permutation(len(group))[:count].copy())
 
 
-def _move_into(
-  join: Join, by_scan: Mapping[str, Sequence[Episode]]
-) -> list[Episode]:
-  """Returns both houses' episodes that can still be walked after the join."""
-  return [
-    dataclasses.replace(
-      episode,
-      instr_id=f"{episode.instr_id}+{':'.join(other)}",
-      cuts=(),
-      join=Join(own, other),
-    )
-    for own, other in (join, join[::-1])
-    for episode in by_scan[own.scan]
-    if {own.source, own.target} not in _undirected_steps(episode)
-  ]
+def _draw_r4r(splices: _Splices, rng: np.random.Generator) -> Iterator[Episode]:
+  """Yields splices at random, except those that are too long or not new.
+
+  R4R uses each R2R episode many times, so a splice that drops the leg in which
+  two of its episodes differ comes out the same from both.
+  """
+  seen = set()
+  for index in lazy_permutation(len(splices), rng):
+    episode = splices[index]
+    content = episode.path, episode.heading, episode.instruction
+    if len(episode.path) <= r4r.MAX_VIEWPOINTS and content not in seen:
+      seen.add(content)
+      yield episode

@@ -1,0 +1,1 @@
+"""The `rem_houses_r4r` dataset."""

@@ -1,0 +1,1 @@
+"""The `rem_r4r_fgr2r` dataset."""
