@@ -74,3 +74,18 @@ class Corpus:
   scans: dict[str, Scan]
   splits: dict[str, list[Episode]]
   digest: str = ""  # A hash of the source files.
+
+  def scans_of(self, split: str) -> set[str]:
+    return {episode.scan for episode in self.splits.get(split, ())}
+
+  def validation_paths(self) -> set[tuple[str, tuple[str, ...]]]:
+    """Returns the scan and path of everything that must not be trained on."""
+    paths = set()
+    for split in VALIDATION_SPLITS:
+      distinct = {(e.scan, e.path, e.legs) for e in self.splits.get(split, ())}
+      for scan, path, legs in distinct:
+        paths.add((scan, path))
+        # Where legs meet is not recorded, so whatever may be one is held out.
+        for i in range(1, len(path) - 1) if legs > 1 else ():
+          paths |= {(scan, path[: i + 1]), (scan, path[i:])}
+    return paths

@@ -66,6 +66,11 @@ def read_records(
   return joined
 
 
+def can_link(metres: np.ndarray) -> np.ndarray:
+  """Whether a path may follow another that ends this far from its start."""
+  return metres <= MAX_LINK_METRES
+
+
 def chain(
   scan: Scan, first: tuple[str, ...], second: tuple[str, ...]
 ) -> tuple[str, ...]:
@@ -82,7 +87,7 @@ def _join(legs: Sequence[Record], scans: Mapping[str, Scan]) -> list[Joined]:
     scan, own = scans[name], by_scan[name]
     goals = [scan.index[leg.path[-1]] for leg in own]
     starts = [scan.index[leg.path[0]] for leg in own]
-    near = scan.distances[np.ix_(goals, starts)] <= MAX_LINK_METRES
+    near = can_link(scan.distances[np.ix_(goals, starts)])
     for i, j in np.argwhere(near).tolist():
       first, second = own[i], own[j]
       joined.append(
