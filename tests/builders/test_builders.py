@@ -2,6 +2,7 @@ import csv
 import functools
 import hashlib
 import http.server
+import importlib
 import os
 import pathlib
 import shutil
@@ -12,10 +13,13 @@ import threading
 import numpy as np
 import pytest
 import tensorflow_datasets as tfds
+from tensorflow_datasets.proto import tf_example_pb2
 
+from rem_jax import datasets
 from rem_jax.runtime.errors import InputError
+from tests.data.r4r_sources import joinable_houses
 from tests.helpers import edit_json
-from tfds_builders import loading, sources
+from tfds_builders import loading, records, sources
 from tfds_builders.rem_houses import rem_houses_dataset_builder
 from tfds_builders.rem_r2r_fgr2r import rem_r2r_fgr2r_dataset_builder
 
@@ -43,6 +47,39 @@ def test_a_corpus_survives_tfds_exactly(houses_dir, corpus, tmp_path):
     "rem_houses", split="rem", data_dir=tmp_path, download=False
   )
   assert len(source[0]["join"]) == 6
+
+
+def test_records_are_what_tfds_itself_would_write(corpus):
+  features, serializer = records.features(), records.Serializer()
+  for episode in (corpus.splits[s][0] for s in ("train", "rem", "val_seen")):
+    fields = {name: getattr(episode, name) for name in features.keys()}  # noqa: SIM118
+    fields["join"] = [part for edge in episode.join or () for part in edge]
+    fields["path"] = list(episode.path)
+    fields["cuts"] = np.array(episode.cuts, np.int32)
+    stock = features.serialize_example(fields)
+    parse = tf_example_pb2.Example.FromString
+    assert parse(serializer.serialize_example(episode)) == parse(stock)
+    assert list(records.parse([stock], legs=1)) == [episode]
+
+
+@pytest.mark.parametrize("name", datasets.DATASETS)
+def test_every_dataset_has_a_builder_that_the_root_links_to(name, tmp_path):
+  assert (ROOT / name).resolve() == ROOT.resolve() / "tfds_builders" / name
+  module = f"tfds_builders.{name}.{name}_dataset_builder"
+  assert importlib.import_module(module).Builder(data_dir=tmp_path).name == name
+
+
+def test_r4r_survives_tfds_exactly(houses_dir, tmp_path):
+  folder = joinable_houses(houses_dir, tmp_path / "source")
+  joined = datasets.read(folder, "fgr2r", "r4r")
+  loaded = loading.load_corpus(
+    "rem_houses_r4r", folder, tmp_path, joined.splits
+  )
+  assert list(loaded.splits) == ["train", "val_seen", "val_unseen", "rem"]
+  assert loaded.digest == joined.digest
+  assert_same_episodes(loaded, joined)
+  paths = [episode.path for episode in loaded.splits["train"]]
+  assert len(set(map(id, paths))) == len(set(paths)), "paths are not shared"
 
 
 def test_changed_sources_are_never_answered_from_the_old_dataset(

@@ -1,6 +1,7 @@
-"""Properties of every mixed episode, on generated houses and on real R2R."""
+"""Properties of every mixed episode, on generated houses, R2R and R4R."""
 
 import dataclasses
+import hashlib
 import itertools
 
 import jax
@@ -8,13 +9,40 @@ import networkx as nx
 import numpy as np
 import pytest
 
+from rem_jax import datasets
 from rem_jax.data.episodes import NO_CUT, Edge
 from rem_jax.data.scans import Scan
 from rem_jax.mixup import triplets
 from rem_jax.mixup.key_edges import key_edge
 from rem_jax.world import geometry, guidance, walking
 from rem_jax.world.atlas import Atlas
+from tests.data.r4r_sources import joinable_houses
 from tests.helpers import batched, labelled_world, wordless_tasks
+
+
+@pytest.fixture(scope="module")
+def joined_houses(houses_dir, tmp_path_factory):
+  folder = joinable_houses(houses_dir, tmp_path_factory.mktemp("joinable"))
+  return datasets.read(folder, "fgr2r", "r4r")
+
+
+@pytest.fixture(scope="module")
+def r4r(r2r_dir):
+  return datasets.read(r2r_dir, "lar2r", "r4r")
+
+
+@pytest.fixture(scope="module")
+def r4r_sample(r4r):
+  mixed = r4r.splits["rem"][::59]  # Prime to the number of scenes.
+  sources = {name for e in mixed for name in e.instr_id.split("+")}
+  train = [e for e in r4r.splits["train"] if e.instr_id in sources]
+  splits = r4r.splits | {"train": train, "rem": mixed}
+  return dataclasses.replace(r4r, splits=splits)
+
+
+@pytest.fixture(params=["corpus", "r2r", "joined_houses", "r4r_sample"])
+def mixed_corpus(request):
+  return request.getfixturevalue(request.param)
 
 
 def follow(corpus, episodes, **options):
@@ -52,7 +80,7 @@ def turn_errors(corpus, **options):
   errors = []
   for episode, turns in zip(mixed, spliced, strict=True):
     head, tail = (row[name] for name in episode.instr_id.split("+"))
-    joined_at = train[tail].path.index(episode.join.second.target)
+    joined_at = len(train[tail].path) - len(episode.path) + episode.crossing
     expected = np.r_[
       original[head, : episode.crossing],
       original[tail, joined_at : len(train[tail].path) - 1],
@@ -67,9 +95,9 @@ def slope(corpus, edge):
   return np.degrees(geometry.direction(offset)[1])
 
 
-def test_every_spliced_path_is_walkable(any_corpus):
-  mixed = any_corpus.splits["rem"]
-  atlas, walkers, _ = follow(any_corpus, mixed)
+def test_every_spliced_path_is_walkable(mixed_corpus):
+  mixed = mixed_corpus.splits["rem"]
+  atlas, walkers, _ = follow(mixed_corpus, mixed)
   for episode, visited in zip(mixed, walkers.viewpoint, strict=True):
     places = episode.places()
     assert [atlas.places[v] for v in visited[: len(places)]] == places
@@ -79,24 +107,28 @@ def test_every_spliced_path_is_walkable(any_corpus):
       episode.path[: episode.crossing],
       episode.path[episode.crossing :],
     )
-    any_corpus.scans[first.scan].check_path((*head, first.target), "head")
-    any_corpus.scans[second.scan].check_path((second.source, *tail), "tail")
+    mixed_corpus.scans[first.scan].check_path((*head, first.target), "head")
+    mixed_corpus.scans[second.scan].check_path((second.source, *tail), "tail")
     assert (head[-1], tail[0]) == (first.source, second.target)
+    for edge, part in ((first, head), (second, tail)):
+      assert set(edge[1:]) not in map(set, itertools.pairwise(part))
 
 
-def test_turns_on_both_sides_equal_those_of_the_source_paths(any_corpus):
-  assert turn_errors(any_corpus).max() == 0
+def test_turns_on_both_sides_equal_those_of_the_source_paths(mixed_corpus):
+  assert turn_errors(mixed_corpus).max() == 0
 
 
 def test_without_alignment_most_turns_at_the_join_are_wrong(corpus):
   assert (turn_errors(corpus, align_orientation=False) > 0.25).mean() > 0.5
 
 
-def test_only_training_scans_and_instructions_are_mixed(any_corpus):
-  train = {e.instr_id: e for e in any_corpus.splits["train"]}
+def test_only_training_scans_and_instructions_are_mixed(mixed_corpus):
+  train = {e.instr_id: e for e in mixed_corpus.splits["train"]}
   training_scans = {e.scan for e in train.values()}
-  assert not training_scans & {e.scan for e in any_corpus.splits["val_unseen"]}
-  for episode in any_corpus.splits["rem"]:
+  assert not training_scans & {
+    e.scan for e in mixed_corpus.splits["val_unseen"]
+  }
+  for episode in mixed_corpus.splits["rem"]:
     head, tail = (train[name] for name in episode.instr_id.split("+"))
     assert [edge.scan for edge in episode.join] == [head.scan, tail.scan]
     assert head.scan != tail.scan
@@ -107,9 +139,9 @@ def test_only_training_scans_and_instructions_are_mixed(any_corpus):
     assert tail.instruction.endswith(episode.instruction[cut:])
 
 
-def test_stairs_are_joined_to_stairs_that_go_the_same_way(any_corpus):
-  for join in {episode.join for episode in any_corpus.splits["rem"]}:
-    first, second = (slope(any_corpus, edge) for edge in join)
+def test_stairs_are_joined_to_stairs_that_go_the_same_way(mixed_corpus):
+  for join in {episode.join for episode in mixed_corpus.splits["rem"]}:
+    first, second = (slope(mixed_corpus, edge) for edge in join)
     assert (first > 15, first < -15) == (second > 15, second < -15)
 
 
@@ -124,6 +156,32 @@ def test_r2r_has_the_papers_scale(r2r):
   assert len(new_edges) == 116
   # Two scans have no usable cut at their key edge.
   assert len({edge.scan for episode in mixed for edge in episode.join}) == 59
+
+
+def test_the_released_triplets_do_not_change(r2r):
+  drawn = repr([(e.instr_id, e.path, e.instruction) for e in r2r.splits["rem"]])
+  assert r2r.digest == "97a5ead043895d65"
+  assert hashlib.sha256(drawn.encode()).hexdigest()[:16] == "2e7e60fb0b136367"
+
+
+@pytest.mark.parametrize("name", ["joined_houses", "r4r"])
+def test_r4r_splices_are_distinct_and_fit_the_step_cap(request, name):
+  mixed = request.getfixturevalue(name).splits["rem"]
+  assert max(len(episode.path) for episode in mixed) <= 20
+  assert any(len(set(e.path)) < len(e.path) for e in mixed), "no loops"
+  assert len({(e.path, e.heading, e.instruction) for e in mixed}) == len(mixed)
+  assert len({episode.instr_id for episode in mixed}) == len(mixed)
+
+
+def test_r4r_gets_half_as_many_again(r4r):
+  assert len(r4r.splits["rem"]) == len(r4r.splits["train"]) // 2
+
+
+def test_the_stored_r4r_split_follows_from_its_recipe(joined_houses):
+  recipe = datasets.DATASETS["rem_houses_r4r"].recipe
+  train = joined_houses.splits["train"][::-1]
+  mixed = triplets.mix(joined_houses.scans, train, recipe)
+  assert mixed == joined_houses.splits["rem"]
 
 
 def test_key_edge_is_the_most_crossed_of_the_central_ones():
@@ -163,6 +221,17 @@ def test_stages_can_be_switched_off(corpus, key_edges, splice, seed):
   atlas, walkers, _ = follow(corpus, mixed)
   goals = [episode.places()[-1] for episode in mixed]
   assert [atlas.places[v] for v in walkers.viewpoint[:, -1]] == goals
+
+
+@pytest.mark.parametrize("stage", ["key_edges", "splice"])
+def test_r4r_stays_walkable_with_a_stage_off(joined_houses, stage):
+  recipe = triplets.Recipe(num_instructions=500, **{stage: False})
+  train = joined_houses.splits["train"]
+  mixed = triplets.mix(joined_houses.scans, train, recipe)
+  atlas, walkers, _ = follow(joined_houses, mixed)
+  for episode, visited in zip(mixed, walkers.viewpoint, strict=True):
+    places = episode.places()
+    assert [atlas.places[v] for v in visited[: len(places)]] == places
 
 
 def test_houses_without_cuts_are_left_alone(corpus):
