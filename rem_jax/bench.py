@@ -3,9 +3,11 @@
 python -m rem_jax.bench --source_dir=DIR --only=ilrl_update
 """
 
+import dataclasses
 import json
 import pathlib
 import tempfile
+from typing import Any
 
 from absl import flags
 
@@ -17,12 +19,14 @@ _SOURCE_DIR = flags.DEFINE_string(
 )
 _ONLY = flags.DEFINE_string("only", None, "The one benchmark to run.")
 _JSON = flags.DEFINE_bool("json", False, "Print JSON.")
-_REPEATS = flags.DEFINE_integer("repeats", 20, "Timed calls.", lower_bound=1)
+_REPEATS = flags.DEFINE_integer(
+  "repeats", None, "Timed calls: 20, or 5 for BERT.", lower_bound=1
+)
 _MEAN_STEPS = flags.DEFINE_float(
-  "mean_steps", 9.3, "Mean decisions of a sampled episode."
+  "mean_steps", None, "Mean decisions of a sampled episode: 9.3, or 7 for BERT."
 )
 _LONGEST_STEPS = flags.DEFINE_integer(
-  "longest_steps", 22, "Decisions of the longest sampled episode.", 2, 35
+  "longest_steps", None, "Those of the longest one: 22, or 15 for BERT.", 2
 )
 _PROFILE_DIR = flags.DEFINE_string(
   "profile_dir", None, "Where to write a JAX profiler trace."
@@ -40,14 +44,15 @@ def main(_: list[str]) -> None:
     raise InputError(
       f"--only={names[0]}: choose from {', '.join(benchmarks.BENCHMARKS)}"
     )
-  if not 1 < _MEAN_STEPS.value <= _LONGEST_STEPS.value:
-    raise InputError("--mean_steps must exceed 1, but not --longest_steps")
-  workload = benchmarks.Workload(
-    mean_steps=_MEAN_STEPS.value,
-    longest_steps=_LONGEST_STEPS.value,
-    repeats=_REPEATS.value,
-    profile_dir=_PROFILE_DIR.value,
-  )
+  flagged: dict[str, Any] = {
+    flag.name: flag.value
+    for flag in (_MEAN_STEPS, _LONGEST_STEPS, _REPEATS, _PROFILE_DIR)
+    if flag.value is not None
+  }
+  workloads = {
+    name: dataclasses.replace(benchmarks.BENCHMARKS[name], **flagged)
+    for name in names
+  }
   startup.prepare()
   if _SOURCE_DIR.value:
     corpus = datasets.read(cli.local_path(_SOURCE_DIR), alignment=None)
@@ -58,8 +63,8 @@ def main(_: list[str]) -> None:
 
   graphs = {"graphs": _SOURCE_DIR.value or "generated houses"}
   figures = {
-    name: benchmarks.BENCHMARKS[name](corpus, workload) | graphs
-    for name in names
+    name: workload.measure(corpus) | graphs
+    for name, workload in workloads.items()
   }
   if _JSON.value:
     print(json.dumps(figures))

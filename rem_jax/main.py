@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _CONFIG = flags.DEFINE_string(
   "config",
   None,
-  "demo, r2r_captions, r2r_ilrl, or a Python file.",
+  "A name such as demo or r2r_envdrop, a Python file, or a config.json.",
   required=True,
 )
 _WORKDIR = flags.DEFINE_string(
@@ -92,9 +92,9 @@ def _load_inputs(
     splits = ["train", datasets.MIXED_SPLIT, *datasets.VALIDATION_SPLITS]
     corpus = loading.load_corpus(settings.dataset, source_dir, data_dir, splits)
   else:
-    alignment = datasets.DATASETS[settings.dataset].alignment
-    mixing = settings.mixup.mode != "off"
-    corpus = datasets.read(source_dir, alignment if mixing else None)
+    dataset = datasets.DATASETS[settings.dataset]
+    alignment = None if settings.mixup.mode == "off" else dataset.alignment
+    corpus = datasets.read(source_dir, alignment, dataset.benchmark)
 
   stores, dtype = data_dir / "rem_jax" / "features", settings.features.dtype
   if not path.is_dir():
@@ -102,7 +102,7 @@ def _load_inputs(
   return corpus, features.from_captions(
     path,
     stores,
-    training_scans={episode.scan for episode in corpus.splits["train"]},
+    training_scans=corpus.scans_of("train"),
     width=settings.features.caption_width,
     dtype=dtype,
   )

@@ -1,37 +1,18 @@
-"""A run in its workdir: start or resume it, then write and show its results."""
+"""A run in its workdir: start or resume its stages, then report on them."""
 
-import contextlib
-import dataclasses
 import pathlib
 
-from rem_jax.data import predictions
+from rem_jax import courses, identity, stages, training_data
+from rem_jax.data.augmented import Augmented
 from rem_jax.data.episodes import Corpus
 from rem_jax.data.features import FeatureStore
-from rem_jax.data.vocabulary import Vocabulary
 from rem_jax.experiment import Experiment
-from rem_jax.runtime import files, results
 from rem_jax.runtime import workdir as workdir_lib
-from rem_jax.runtime.checkpoints import Checkpoints
 from rem_jax.runtime.errors import InputError
-from rem_jax.settings import Settings
-from rem_jax.training.update import TrainState
-
-_FREE_ON_RESUMING = (
-  "config.num_steps",
-  "config.checkpoint_every",
-  "config.log_every",
-  "config.cpu_lanes",
-  "config.scored_checkpoint",
-  "config.features.path",  # Their digest is compared instead.
-)
-_FIXED_ON_SCORING = (
-  "config.agent.",
-  "config.max_tokens",
-  "config.optimizer.name",
-  "config.best_",
-  "inputs.features",
-)
-_CONTROL_SPLIT = "val_unseen"
+from rem_jax.runtime.results import Results
+from rem_jax.settings import EnvDropSettings, Settings
+from rem_jax.stage_run import Choice, StageRun
+from rem_jax.stages import FINAL, FOLLOWER, SPEAKER
 
 
 def run(
@@ -41,55 +22,92 @@ def run(
   workdir: pathlib.Path,
   *,
   train: bool = True,
-) -> results.Results:
-  """Trains or resumes if asked to, then scores a checkpoint."""
-  identity = {
-    "config": dataclasses.asdict(settings),
-    "inputs": {"dataset": corpus.digest, "features": features.digest},
-  }
+) -> Results:
+  """Trains or resumes if asked to, then scores each stage that has begun.
 
-  def must_match(key: str) -> bool:
-    if train:
-      return key not in _FREE_ON_RESUMING
-    return key.startswith(_FIXED_ON_SCORING)
-
-  started = workdir_lib.holds_run(workdir, identity, must_match)
-  if not train and not started:
+  Returns the scores of the last of those.
+  """
+  augmented = training_data.augmented(settings, corpus) if train else None
+  current = identity.of(
+    settings,
+    dataset=corpus.digest,
+    features=features.digest,
+    feature_width=features.width,
+    augmented=augmented.digest if augmented else "",
+  )
+  if not identity.check(workdir, current, train=train) and not train:
     raise InputError(f"{workdir}: holds no run to evaluate")
-  words = workdir / "vocab.txt"
-  needed = words.exists() or (workdir / "checkpoints").exists()
-  vocabulary = Vocabulary.read(words) if needed else None
+  plan, words = stages.plan(settings), workdir / "vocab.txt"
+  saved = any((workdir / folder / "checkpoints").exists() for folder in plan)
+  vocabulary = (
+    settings.tokenizer.read(words) if saved or words.exists() else None
+  )
   experiment = Experiment(settings, corpus, features, vocabulary)
-  if train:
-    workdir_lib.record(workdir, identity)
+  runs = {f: StageRun(experiment, stage, workdir) for f, stage in plan.items()}
+
+  def claim_workdir() -> None:
+    workdir_lib.record(workdir, current)
     experiment.vocabulary.write(words)
 
-  with contextlib.closing(Checkpoints(workdir, writing=train)) as checkpoints:
-    if train:
-      experiment.train(checkpoints, workdir)
-    if settings.scored_checkpoint == "best":
-      step = checkpoints.best_step()
-      why = f"the best by {settings.best_split} {settings.best_metric}"
-    else:
-      step, why = checkpoints.latest_step(), "the last one"
-    if step is None:
-      raise InputError(f"{workdir}: holds no checkpoint yet")
-    state = checkpoints.restore(step, experiment.initial_state())
-  print(f"Scoring the checkpoint of step {step}, {why}.")
-  return _report(experiment, state, workdir)
+  if train and isinstance(settings, EnvDropSettings):
+    assert augmented
+    _check_starting_points(runs)
+    claim_workdir()
+    _train_envdrop(
+      experiment, runs, augmented, settings.back_translation.start_from
+    )
+  elif train:
+    final = runs[FINAL]
+    # Pretrained weights may be refused, which must leave the workdir free.
+    start = experiment.new_model(final.stage) if final.step() is None else None
+    claim_workdir()
+    if not final.finished:
+      final.train(courses.navigation(experiment, augmented), start)
+
+  scores = [
+    run.report(_scored(settings, folder))
+    for folder, run in runs.items()
+    if run.step() is not None
+  ]
+  if not scores:
+    raise InputError(f"{workdir}: holds no checkpoint yet")
+  return scores[-1]
 
 
-def _report(
-  experiment: Experiment, state: TrainState, workdir: pathlib.Path
-) -> results.Results:
-  trajectories = experiment.navigate(state)
-  for split, walked in trajectories.items():
-    path = workdir / "predictions" / f"{split}.json"
-    predictions.write(path, experiment.validation[split], walked)
-  scores = experiment.score(trajectories)
-  controls = experiment.score_controls(state, _CONTROL_SPLIT)
-  files.write_json(workdir / "results.json", scores)
-  files.write_json(workdir / "controls.json", controls)
-  print(f"\n{results.table(controls, f'{_CONTROL_SPLIT} controls')}")
-  print(f"\n{results.table(scores)}")
-  return scores
+def _check_starting_points(runs: dict[str, StageRun]) -> None:
+  for folder, imported_to in (SPEAKER, SPEAKER), (FOLLOWER, FINAL):
+    if not runs[folder].stage.num_steps and runs[imported_to].step() is None:
+      raise InputError(
+        f"config.back_translation.{folder}_steps_ratio is 0, so the {folder} "
+        "must first be put in the workdir by rem_jax.convert"
+      )
+
+
+def _train_envdrop(
+  experiment: Experiment,
+  runs: dict[str, StageRun],
+  paths: Augmented,
+  start_from: Choice,
+) -> None:
+  """Once back-translation has used a stage, that stage trains no further."""
+  speaker, follower, final = runs[SPEAKER], runs[FOLLOWER], runs[FINAL]
+  if not final.step() and not speaker.finished:
+    speaker.train(
+      courses.speaking(experiment), experiment.new_model(speaker.stage)
+    )
+  start = None
+  if final.step() is None:
+    if not follower.finished:
+      follower.train(
+        courses.navigation(experiment), experiment.new_model(follower.stage)
+      )
+    start = follower.model(start_from, like=final)
+  if not final.finished:
+    frozen = speaker.model(start_from)
+    final.train(courses.back_translation(experiment, frozen, paths), start)
+
+
+def _scored(settings: Settings, folder: str) -> Choice:
+  if isinstance(settings, EnvDropSettings) and folder != FINAL:
+    return settings.back_translation.start_from
+  return settings.scored_checkpoint

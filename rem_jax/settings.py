@@ -1,17 +1,26 @@
 """Every key of a navigation config, with its limits and published value."""
 
 import dataclasses
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import msgspec
 from ml_collections import ConfigDict
 
 from rem_jax.agents.follower import FollowerSpec
+from rem_jax.agents.speaker import SpeakerSpec
+from rem_jax.agents.vlnbert import VlnBertSpec
+from rem_jax.data.vocabulary import TokenList, Vocabulary
+from rem_jax.data.wordpieces import WordPieces
 from rem_jax.mixup.triplets import Recipe
 from rem_jax.runtime.config import as_dataclass
+from rem_jax.runtime.errors import InputError
 from rem_jax.runtime.limits import Count
+from rem_jax.training.back_translation import BackTranslation
+from rem_jax.training.objective import Objective
 from rem_jax.training.optimizer import OptimizerSpec
-from rem_jax.training.update import Objective
+from rem_jax.weights.pretrained import BERT
+
+Metric = Literal["success", "spl", "cls", "ndtw", "sdtw"]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -35,7 +44,20 @@ class Mixup(Recipe):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
+class Augmentation:
+  # A file in R2R's format: paths for the speaker or, without one, episodes for
+  # every second update.
+  path: str = ""
+  num_paths: Count = 178_300  # How many the speaker gets if there is no file.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class Settings:
+  """The IL+RL agent's keys, which the other methods add to."""
+
+  tokenizer: ClassVar[type[TokenList]] = Vocabulary
+
+  method: str = "ilrl"
   seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 0
   num_steps: Count = 80_000
   checkpoint_every: Count = 1_000
@@ -43,26 +65,80 @@ class Settings:
   batch_size: Count = 64  # Guided episodes per update; as many are sampled.
   cpu_lanes: Count = 32  # Episodes that a CPU advances at once.
 
-  dataset: Literal["rem_r2r", "rem_r2r_fgr2r", "rem_houses"] = "rem_r2r"
+  dataset: Literal[
+    "rem_r2r",
+    "rem_r2r_fgr2r",
+    "rem_houses",
+    "rem_r4r",
+    "rem_r4r_fgr2r",
+    "rem_houses_r4r",
+  ] = "rem_r2r"
   max_tokens: Annotated[int, msgspec.Meta(ge=3)] = 80
   min_word_count: Count = 5
   features: Features = Features()
   mixup: Mixup = Mixup()
+  augmented: Augmentation = Augmentation()
 
   agent: FollowerSpec = FollowerSpec()
   objective: Objective = Objective()
   optimizer: OptimizerSpec = OptimizerSpec()
 
   best_split: Literal["val_seen", "val_unseen"] = "val_unseen"
-  best_metric: Literal["success", "spl", "cls", "ndtw", "sdtw"] = "success"
+  best_metric: Metric = "success"
   scored_checkpoint: Literal["best", "last"] = "best"
 
 
-def defaults() -> ConfigDict:
-  """Returns the published IL+RL+REM settings, locked against misspelt keys."""
-  return ConfigDict(dataclasses.asdict(Settings())).lock()
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class EnvDropSettings(Settings):
+  method: str = "envdrop"
+  num_steps: Count = 100_000  # Of back-translation, the last stage.
+  speaker: SpeakerSpec = SpeakerSpec()
+  speaker_optimizer: OptimizerSpec = OptimizerSpec(name="adam")
+  back_translation: BackTranslation = BackTranslation()
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class VlnBertSettings(Settings):
+  tokenizer: ClassVar[type[TokenList]] = WordPieces
+
+  method: str = "vlnbert"
+  num_steps: Count = 300_000
+  checkpoint_every: Count = 2_000
+  batch_size: Count = 8
+  cpu_lanes: Count = 8
+  features: Features = Features(path="img_features/ResNet-152-places365.tsv")
+  agent: VlnBertSpec = VlnBertSpec()  # type: ignore[assignment]
+  # A model on the Hugging Face Hub, a folder or a file; empty for none.
+  pretrained: str = BERT
+  objective: Objective = Objective(step_cap=15, reward="shaped")
+  optimizer: OptimizerSpec = OptimizerSpec(
+    name="adam", learning_rate=1e-5, weight_decay=0.01
+  )
+  best_metric: Metric = "spl"
+
+  def __post_init__(self) -> None:
+    if self.max_tokens > self.agent.positions:
+      raise ValueError(
+        "config.max_tokens may not exceed config.agent.positions"
+      )
+
+
+_METHODS = {s.method: s for s in (Settings, EnvDropSettings, VlnBertSettings)}
+
+
+def defaults(method: str = "ilrl") -> ConfigDict:
+  """Returns a method's published settings, locked against misspelt keys."""
+  return ConfigDict(dataclasses.asdict(_schema(method)())).lock()
 
 
 def validate(config: ConfigDict) -> Settings:
   """Returns the config in typed form, or names the key that is wrong."""
-  return as_dataclass(config, Settings)
+  return as_dataclass(config, _schema(config.get("method", Settings.method)))
+
+
+def _schema(method: str) -> type[Settings]:
+  if method not in _METHODS:
+    raise InputError(
+      f"config.method={method}: choose from {', '.join(_METHODS)}"
+    )
+  return _METHODS[method]

@@ -11,6 +11,7 @@ import pytest
 
 from rem_jax import datasets
 from rem_jax.data import features, houses
+from tests.data.r4r_sources import joinable_houses
 
 jax.config.update("jax_num_cpu_devices", 4)
 jax.config.update("jax_default_matmul_precision", "highest")
@@ -50,6 +51,11 @@ def houses_dir(tmp_path_factory):
     folder, train_houses=6, unseen_houses=2, paths_per_house=20
   )
   return folder
+
+
+@pytest.fixture(scope="session")
+def joinable_dir(houses_dir, tmp_path_factory):
+  return joinable_houses(houses_dir, tmp_path_factory.mktemp("joinable"))
 
 
 @pytest.fixture

@@ -1,12 +1,23 @@
 """Small tools that several test files use."""
 
+import functools
 import json
+import os
+import subprocess
+import sys
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from rem_jax.data.features import FeatureStore
+
+# Compiles four times faster, for tests that run their code only a few times.
+QUICK_COMPILE = {
+  "xla_backend_optimization_level": 0,
+  "xla_cpu_use_fusion_emitters": False,
+}
+quick_jit = functools.partial(jax.jit, compiler_options=QUICK_COMPILE)
 
 
 def labelled_world(atlas, **options):
@@ -24,6 +35,29 @@ def batched(function, world):
   """Compiles a one-walker function of the world for a batch."""
   mapped = jax.jit(lambda w, *args: jax.vmap(lambda *a: function(w, *a))(*args))
   return lambda *args: mapped(world, *args)
+
+
+def command(module, *arguments, cwd=None, quick_compile=False):
+  flags = " ".join(f"--{k}={v}".lower() for k, v in QUICK_COMPILE.items())
+  options = {"XLA_FLAGS": flags} if quick_compile else {}
+  return subprocess.run(
+    [sys.executable, "-m", f"rem_jax.{module}", *map(str, arguments)],
+    capture_output=True,
+    text=True,
+    cwd=cwd,
+    env=os.environ | options,
+  )
+
+
+def assert_refused(result, *messages):
+  assert result.returncode == 1
+  assert "Traceback" not in result.stderr
+  for message in messages:
+    assert message in result.stderr
+
+
+def read(path):
+  return json.loads(path.read_text())
 
 
 def edit_json(path, change):

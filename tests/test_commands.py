@@ -1,36 +1,11 @@
 """The commands, run as users run them."""
 
-import dataclasses
 import json
-import subprocess
-import sys
 
 import pytest
 
-from rem_jax import benchmarks, settings
-from rem_jax.agents.follower import FollowerSpec
 from rem_jax.world import metrics
-from tests.helpers import edit_json
-
-
-def command(module, *arguments, cwd=None):
-  return subprocess.run(
-    [sys.executable, "-m", f"rem_jax.{module}", *map(str, arguments)],
-    capture_output=True,
-    text=True,
-    cwd=cwd,
-  )
-
-
-def assert_refused(result, *messages):
-  assert result.returncode == 1
-  assert "Traceback" not in result.stderr
-  for message in messages:
-    assert message in result.stderr
-
-
-def read(path):
-  return json.loads(path.read_text())
+from tests.helpers import assert_refused, command, edit_json, read
 
 
 @pytest.fixture(scope="module")
@@ -63,16 +38,6 @@ def trained(main, tmp_path_factory):
   assert "checkpoint of step 30, the last one" in result.stdout
   assert result.stdout.splitlines()[-1].startswith("val_unseen")
   return workdir
-
-
-def test_the_demo_learns_to_follow_instructions(tmp_path):
-  flags = "--config=demo", "--config.num_steps=400", f"--data_dir={tmp_path}"
-  result = command("main", *flags, f"--workdir={tmp_path / 'run'}")
-  assert result.returncode == 0, result.stderr
-  assert read(tmp_path / "run/results.json")["val_unseen"]["success"] > 0.6
-  controls = read(tmp_path / "run/controls.json")
-  assert controls["random agent"]["success"] < 0.3
-  assert controls["shuffled instructions"]["success"] < 0.3
 
 
 def test_resuming_ends_where_an_unbroken_run_does(main, trained, tmp_path):
@@ -146,23 +111,3 @@ def test_score_refuses(trained, houses_dir, tmp_path, change, message):
     "score", f"--source_dir={houses_dir}", "--split=val_seen", path
   )
   assert_refused(result, "p.json: instruction", message)
-
-
-def test_the_benchmark_walks_as_far_as_it_says(corpus):
-  lengths = benchmarks.Workload().sampled_lengths()
-  assert (round(sum(lengths) / 64, 1), max(lengths)) == (9.3, 22)
-  same_path = [e for e in corpus.splits["train"] if len(e.path) == 5]
-  workload = benchmarks.Workload(
-    settings=settings.Settings(
-      batch_size=8,
-      agent=FollowerSpec(word_width=4, hidden_width=4),
-      mixup=settings.Mixup(mode="off"),
-    ),
-    image_width=4,
-    repeats=1,
-  )
-  corpus = dataclasses.replace(
-    corpus, splits=corpus.splits | {"train": same_path}
-  )
-  figures = benchmarks.ilrl_update(corpus, workload)
-  assert figures["live_steps"] == 8 * 5 + sum(workload.sampled_lengths())

@@ -14,7 +14,8 @@ def load(name="demo", overrides=None):
 
 
 @pytest.mark.parametrize(
-  "name", [m.name for m in pkgutil.iter_modules(configs.__path__)]
+  "name",
+  [m.name for m in pkgutil.iter_modules(configs.__path__) if m.name[0] != "_"],
 )
 def test_every_config_is_valid_and_mixes(name):
   assert load(name).mixup.mode == "paper"

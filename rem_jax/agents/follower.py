@@ -3,35 +3,33 @@
 import dataclasses
 from typing import ClassVar, NamedTuple
 
-import jax
 import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Bool, Float, Int
 
 from rem_jax.agents import layers
 from rem_jax.agents.interface import Decision
-from rem_jax.agents.layers import Linear, LSTMState
+from rem_jax.agents.layers import Critic, Linear
+from rem_jax.agents.lstm import BiLSTM, LSTMGates, LSTMSpec, LSTMState
 from rem_jax.data.vocabulary import PAD
-from rem_jax.runtime.limits import Count, DropRate
+from rem_jax.runtime.limits import Count
 from rem_jax.runtime.noise import Noise
 from rem_jax.runtime.ragged import Tape
 from rem_jax.world.walking import Observation
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class FollowerSpec:
+class FollowerSpec(LSTMSpec):
   """Sizes and dropout rates. The defaults are the published ones."""
 
-  word_width: Count = 256
-  hidden_width: Count = 512
   action_width: Count = 64
-  angle_copies: Count = 32  # How often the four angle features are repeated.
-  dropout: DropRate = 0.5
-  feature_dropout: DropRate = 0.3
 
-  def __post_init__(self) -> None:
-    if self.hidden_width % 2:
-      raise ValueError("hidden_width must be even: each direction gets half")
+  def build(
+    self, *, vocabulary_size: int, image_width: int, rngs: nnx.Rngs
+  ) -> "Follower":
+    return Follower(
+      self, vocabulary_size=vocabulary_size, image_width=image_width, rngs=rngs
+    )
 
 
 class Instruction(NamedTuple):
@@ -44,11 +42,10 @@ class Encoder(nnx.Module):
 
   def __init__(self, spec: FollowerSpec, vocabulary_size: int, rngs: nnx.Rngs):
     self.spec = spec
-    shape = vocabulary_size, spec.word_width
-    self.embedding = nnx.Param(rngs.params.normal(shape).at[PAD].set(0))
-    self.lstm = layers.BiLSTM(
-      spec.word_width, spec.hidden_width // 2, rngs=rngs
+    self.embedding = layers.word_embedding(
+      vocabulary_size, spec.word_width, rngs
     )
+    self.lstm = BiLSTM(spec.word_width, spec.hidden_width // 2, rngs=rngs)
     self.to_state = Linear(spec.hidden_width, spec.hidden_width, rngs=rngs)
 
   def __call__(
@@ -75,7 +72,7 @@ class Decoder(nnx.Module):
     hidden, view = spec.hidden_width, image_width + 4 * spec.angle_copies
     self.action = Linear(4 * spec.angle_copies, spec.action_width, rngs=rngs)
     self.view_query = Linear(hidden, view, bias=False, rngs=rngs)
-    self.lstm = layers.LSTMGates(spec.action_width + view, hidden, rngs=rngs)
+    self.lstm = LSTMGates(spec.action_width + view, hidden, rngs=rngs)
     self.consult = layers.Fuse(hidden, hidden, rngs=rngs)
     self.candidate_query = Linear(hidden, view, bias=False, rngs=rngs)
 
@@ -89,16 +86,14 @@ class Decoder(nnx.Module):
   ) -> tuple[LSTMState, Float[Array, "B A"], Float[Array, "B H"]]:
     """Returns the next state, the logits and the critic's input."""
     rate, feature_rate = self.spec.dropout, self.spec.feature_dropout
-    action = jnp.tanh(self.action(self._repeated(seen.own_angles), tape))
+    own_angles = jnp.tile(seen.own_angles, self.spec.angle_copies)
+    action = jnp.tanh(self.action(own_angles, tape))
 
-    panorama = noise.dropout("panorama", seen.panorama, feature_rate)
+    panorama = noise.feature_dropout("panorama", seen.panorama, feature_rate)
     query = self.view_query(noise.dropout("looking", state.hidden, rate), tape)
-    scores = tape.keep(self._match(query, panorama, seen.panorama_angles))
-    attention = jax.nn.softmax(scores)
     inputs = [
       noise.dropout("action", action, rate),
-      layers.blend(attention, panorama),
-      self._repeated(layers.blend(attention, seen.panorama_angles)),
+      layers.attend_to_views(query, panorama, seen.panorama_angles, tape),
     ]
     gates = self.lstm(jnp.concatenate(inputs, -1), state.hidden, tape)
     hidden, cell = state.advance(gates)
@@ -106,39 +101,19 @@ class Decoder(nnx.Module):
     reading = noise.dropout("reading", hidden, rate)
     intent = self.consult(reading, *instruction, tape)
 
-    candidates = noise.dropout("candidates", seen.candidates, feature_rate)
+    candidates = noise.feature_dropout(
+      "candidates", seen.candidates, feature_rate
+    )
     query = self.candidate_query(noise.dropout("choosing", intent, rate), tape)
-    scores = tape.keep(self._match(query, candidates, seen.candidate_angles))
+    scores = tape.keep(
+      layers.match_views(query, candidates, seen.candidate_angles)
+    )
     # STOP's features are all zeros, and so is its score.
     return LSTMState(intent, cell), jnp.pad(scores, ((0, 0), (0, 1))), hidden
 
-  def _repeated(self, angles: Float[Array, "B 4"]) -> Array:
-    return jnp.tile(angles, self.spec.angle_copies)
-
-  def _match(self, query: Array, images: Array, angles: Array) -> Array:
-    """Scores views without building their concatenated, repeated features."""
-    for_images, for_angles = jnp.split(query, [images.shape[-1]], -1)
-    for_angles = for_angles.reshape(len(query), -1, 4).sum(1)
-    return layers.match(for_images, images) + layers.match(for_angles, angles)
-
-
-class Critic(nnx.Module):
-  """Estimates the return from an agent's state."""
-
-  def __init__(self, inputs: int, width: int, dropout: float, rngs: nnx.Rngs):
-    self.dropout = dropout
-    self.hidden = Linear(inputs, width, rngs=rngs)
-    self.value = Linear(width, 1, rngs=rngs)
-
-  def __call__(
-    self, state: Float[Array, "B H"], noise: Noise, tape: Tape
-  ) -> Float[Array, " B"]:
-    hidden = jax.nn.relu(self.hidden(state, tape))
-    return self.value(noise.dropout("critic", hidden, self.dropout), tape)[:, 0]
-
 
 class Follower(nnx.Module):
-  """An `Agent` made of the three modules above."""
+  """An `Agent` made of the modules above and a critic."""
 
   clipped_modules: ClassVar[tuple[str, ...]] = ("encoder", "decoder")
 

@@ -1,17 +1,17 @@
 """Layers with PyTorch's conventions and initial values, for use on a tape."""
 
-from typing import NamedTuple
-
 import jax
 import jax.numpy as jnp
 from flax import nnx
 from jax.experimental.layout import Layout, with_layout_constraint
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Bool, Float
 
-from rem_jax.runtime.ragged import Sequences, Tape, ragged_scan
+from rem_jax.data.vocabulary import PAD
+from rem_jax.runtime.noise import Noise
+from rem_jax.runtime.ragged import Tape
 
 
-def _uniform(rngs: nnx.Rngs, shape: tuple[int, ...], fan_in: int) -> nnx.Param:
+def uniform(rngs: nnx.Rngs, shape: tuple[int, ...], fan_in: int) -> nnx.Param:
   bound = fan_in**-0.5
   return nnx.Param(rngs.params.uniform(shape, minval=-bound, maxval=bound))
 
@@ -20,105 +20,62 @@ class Linear(nnx.Module):
   def __init__(
     self, inputs: int, outputs: int, *, bias: bool = True, rngs: nnx.Rngs
   ):
-    self.kernel = _uniform(rngs, (inputs, outputs), inputs)
-    self.bias = _uniform(rngs, (outputs,), inputs) if bias else None
+    self.kernel = uniform(rngs, (inputs, outputs), inputs)
+    self.bias = uniform(rngs, (outputs,), inputs) if bias else None
 
   def __call__(
-    self, x: Float[Array, "B I"], tape: Tape | None = None
-  ) -> Float[Array, "B O"]:
+    self,
+    x: Float[Array, "B *R I"],
+    tape: Tape | None = None,
+    where: Bool[Array, "B R"] | None = None,
+  ) -> Float[Array, "B *R O"]:
+    """Results outside `where` are meaningless."""
     bias = None if self.bias is None else self.bias.get_value()
-    return (tape or Tape()).matmul(x, self.kernel.get_value(), bias)
+    return (tape or Tape()).matmul(x, self.kernel.get_value(), bias, where)
 
 
-class LSTMState(NamedTuple):
-  hidden: Float[Array, "*B H"]
-  cell: Float[Array, "*B H"]
-
-  def advance(self, gates: Float[Array, "*B 4*H"]) -> "LSTMState":
-    i, f, g, o = jnp.split(gates, 4, -1)
-    cell = jax.nn.sigmoid(f) * self.cell + jax.nn.sigmoid(i) * jnp.tanh(g)
-    return LSTMState(jax.nn.sigmoid(o) * jnp.tanh(cell), cell)
-
-
-class LSTMGates(nnx.Module):
-  """An LSTM's weights. The kernel reads the input, then the hidden state."""
-
-  def __init__(self, inputs: int, width: int, *, rngs: nnx.Rngs):
-    self.kernel = _uniform(rngs, (inputs + width, 4 * width), width)
-    # PyTorch keeps two biases, which doubles their effective step size.
-    self.biases = _uniform(rngs, (2, 4 * width), width)
-
-  def __call__(
-    self, x: Float[Array, "B I"], hidden: Float[Array, "B H"], tape: Tape
-  ) -> Float[Array, "B 4*H"]:
-    joined = jnp.concatenate([x, hidden], -1)
-    return tape.matmul(joined, self.kernel.get_value(), self.biases.get_value())
-
-
-class BiLSTM(nnx.Module):
-  """A bidirectional LSTM that does no work on padding."""
-
-  def __init__(self, inputs: int, width: int, *, rngs: nnx.Rngs):
-    self.width = width
-    self.forward = LSTMGates(inputs, width, rngs=rngs)
-    self.backward = LSTMGates(inputs, width, rngs=rngs)
-
-  def __call__(
-    self, x: Float[Array, "B L I"], lengths: Int[Array, " B"], lanes: int | None
-  ) -> tuple[Float[Array, "B L 2*H"], LSTMState]:
-    """Returns the outputs, zero on padding, and the last [B, 2, H] state."""
-    zeros = jnp.zeros((len(x), 2, self.width), x.dtype)
-    inputs = _reverse_second(jnp.stack([x, x], 2), lengths)
-    last, outputs, _ = ragged_scan(
-      BiLSTM._step,
-      self,
-      None,
-      Sequences(lengths, LSTMState(zeros, zeros), inputs=inputs),
-      max_steps=x.shape[1],
-      lanes=lanes,
-    )
-    return _reverse_second(outputs, lengths).reshape(*x.shape[:2], -1), last
-
-  def _step(
-    self, shared: None, lanes: Sequences, time: Array, tape: Tape
-  ) -> tuple[LSTMState, Array, Array]:
-    gates = [
-      direction(lanes.inputs[:, i], lanes.state.hidden[:, i], tape)
-      for i, direction in enumerate((self.forward, self.backward))
-    ]
-    state = lanes.state.advance(jnp.stack(gates, 1))
-    return state, state.hidden, jnp.zeros_like(time, bool)
-
-
-@jax.custom_vjp
-def _reverse_second(
-  x: Float[Array, "B L 2 W"], lengths: Int[Array, " B"]
-) -> Float[Array, "B L 2 W"]:
-  """Reverses the second direction over each row's first `lengths` positions."""
-  row, position, direction = jnp.indices(x.shape[:3], sparse=True)
-  last = lengths[row] - 1
-  flipped = (direction == 1) & (position <= last)
-  source = row * x.shape[1] + jnp.where(flipped, last - position, position)
-  return x.reshape(-1, x.shape[-1])[2 * source + direction]
-
-
-# It is its own transpose; JAX would derive a slow scatter instead.
-_reverse_second.defvjp(
-  lambda x, lengths: (_reverse_second(x, lengths), lengths),
-  lambda lengths, slope: (_reverse_second(slope, lengths), None),
-)
+def word_embedding(count: int, width: int, rngs: nnx.Rngs) -> nnx.Param:
+  return nnx.Param(rngs.params.normal((count, width)).at[PAD].set(0))
 
 
 def match(
-  query: Float[Array, "B W"], items: Float[Array, "B N W"]
-) -> Float[Array, "B N"]:
-  return jnp.einsum("bw,bnw->bn", query, _row_major(items))
+  query: Float[Array, "B *Q W"], items: Float[Array, "B N W"]
+) -> Float[Array, "B *Q N"]:
+  return jnp.einsum("b...w,bnw->b...n", query, _row_major(items))
 
 
 def blend(
-  weights: Float[Array, "B N"], items: Float[Array, "B N W"]
+  weights: Float[Array, "B *Q N"], items: Float[Array, "B N W"]
+) -> Float[Array, "B *Q W"]:
+  return jnp.einsum("b...n,bnw->b...w", weights, _row_major(items))
+
+
+def match_views(
+  query: Float[Array, "B W"],
+  images: Float[Array, "B N D"],
+  angles: Float[Array, "B N 4"],
+) -> Float[Array, "B N"]:
+  """Scores views without building their concatenated, repeated features."""
+  for_images, for_angles = jnp.split(query, [images.shape[-1]], -1)
+  for_angles = for_angles.reshape(len(query), -1, 4).sum(1)
+  return match(for_images, images) + match(for_angles, angles)
+
+
+def attend_to_views(
+  query: Float[Array, "B W"],
+  images: Float[Array, "B N D"],
+  angles: Float[Array, "B N 4"],
+  tape: Tape,
 ) -> Float[Array, "B W"]:
-  return jnp.einsum("bn,bnw->bw", weights, _row_major(items))
+  attention = jax.nn.softmax(tape.keep(match_views(query, images, angles)))
+  copies = (query.shape[-1] - images.shape[-1]) // 4
+  return with_angles(blend(attention, images), blend(attention, angles), copies)
+
+
+def with_angles(
+  x: Float[Array, "*B D"], angles: Float[Array, "*B 4"], copies: int
+) -> Float[Array, "*B D+4*copies"]:
+  return jnp.concatenate([x, jnp.tile(angles, copies)], -1)
 
 
 def _row_major(items: Array) -> Array:
@@ -137,11 +94,34 @@ class Fuse(nnx.Module):
 
   def __call__(
     self,
-    state: Float[Array, "B H"],
+    state: Float[Array, "B *Q H"],
     items: Float[Array, "B N W"],
     valid: Bool[Array, "B N"],
     tape: Tape,
-  ) -> Float[Array, "B H"]:
-    scores = tape.keep(match(self.query(state, tape), items))
+    where: Bool[Array, "B Q"] | None = None,
+  ) -> Float[Array, "B *Q H"]:
+    scores = tape.keep(match(self.query(state, tape, where), items))
+    valid = jnp.expand_dims(valid, range(1, scores.ndim - 1))
     found = blend(jax.nn.softmax(scores, where=valid), items)
-    return jnp.tanh(self.merge(jnp.concatenate([found, state], -1), tape))
+    return self.merged(found, state, tape, where)
+
+  def merged(
+    self, found: Array, state: Array, tape: Tape, where: Array | None = None
+  ) -> Array:
+    both = jnp.concatenate([found, state], -1)
+    return jnp.tanh(self.merge(both, tape, where))
+
+
+class Critic(nnx.Module):
+  """Estimates the return from an agent's state."""
+
+  def __init__(self, inputs: int, width: int, dropout: float, rngs: nnx.Rngs):
+    self.dropout = dropout
+    self.hidden = Linear(inputs, width, rngs=rngs)
+    self.value = Linear(width, 1, rngs=rngs)
+
+  def __call__(
+    self, state: Float[Array, "B H"], noise: Noise, tape: Tape
+  ) -> Float[Array, " B"]:
+    hidden = jax.nn.relu(self.hidden(state, tape))
+    return self.value(noise.dropout("critic", hidden, self.dropout), tape)[:, 0]

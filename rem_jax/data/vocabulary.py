@@ -1,13 +1,17 @@
 """EnvDrop's tokeniser and vocabulary."""
 
+import abc
 import collections
+import functools
 import pathlib
 import re
 import string
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
 from rem_jax.runtime import files
+from rem_jax.runtime.errors import InputError
 
 PAD, UNK, EOS = 0, 1, 2
 _LEADING = ("<PAD>", "<UNK>", "<EOS>")
@@ -38,35 +42,87 @@ def tokenize(instruction: str) -> list[Token]:
   return tokens
 
 
-class Vocabulary:
-  """Maps instructions to ids. A word's id is its position in `words`."""
+def commonest(counts: Mapping[str, int], min_count: int) -> list[str]:
+  """Lists words seen `min_count` times, by falling count, then spelling."""
+  # A line break would not survive the one-word-per-line file.
+  kept = [w for w, n in counts.items() if n >= min_count and w.isprintable()]
+  return sorted(kept, key=lambda word: (-counts[word], word))
+
+
+def read_tokens(path: pathlib.Path) -> list[str]:
+  lines = files.read_text(path).rstrip().split("\n")
+  return [line.strip() for line in lines]
+
+
+class TokenList(abc.ABC):
+  """Maps instructions to ids. A token's id is its position in `words`."""
 
   def __init__(self, words: Sequence[str]):
-    self.words = tuple(words) if _BOS in words else (*words, _BOS)
-    self._ids = {word: i for i, word in enumerate(self.words)}
+    self.words = tuple(words)
+    self.ids = {word: i for i, word in enumerate(self.words)}
 
   def __len__(self) -> int:
     return len(self.words)
 
-  @classmethod
-  def count(cls, texts: Iterable[str], min_count: int = 5) -> "Vocabulary":
-    """Keeps words seen `min_count` times, by falling count, then spelling."""
-    counts = collections.Counter(
-      token.text for text in texts for token in tokenize(text)
-    )
-    # A line break would not survive the one-word-per-line file.
-    kept = [w for w, n in counts.items() if n >= min_count and w.isprintable()]
-    return cls([*_LEADING, *sorted(kept, key=lambda w: (-counts[w], w))])
-
-  @classmethod
-  def read(cls, path: pathlib.Path) -> "Vocabulary":
-    return cls(path.read_text(encoding="utf-8-sig").splitlines())
-
   def write(self, path: pathlib.Path) -> None:
     files.write_bytes(path, "".join(f"{w}\n" for w in self.words).encode())
 
+  @classmethod
+  @abc.abstractmethod
+  def read(cls, path: pathlib.Path) -> "TokenList":
+    """Reads a file with one token on each line."""
+
+  @classmethod
+  @abc.abstractmethod
+  def count(cls, texts: Iterable[str], min_count: int = 5) -> "TokenList":
+    """Makes the vocabulary of some training texts."""
+
+  @abc.abstractmethod
+  def encode_all(
+    self, texts: Sequence[str], max_tokens: int
+  ) -> list[list[int]]:
+    """Returns each text's ids, between two markers. None of them is PAD."""
+
+
+class Vocabulary(TokenList):
+  """EnvDrop's whole words. BOS has the last id."""
+
+  def __init__(self, words: Sequence[str]):
+    super().__init__(words if _BOS in words else (*words, _BOS))
+    # Few runs are distinct, and looking one up is faster than tokenising it.
+    self._encode_run = functools.lru_cache(2**16)(
+      lambda run: [self.ids.get(token.text, UNK) for token in tokenize(run)]
+    )
+
+  @classmethod
+  def count(cls, texts: Iterable[str], min_count: int = 5) -> "Vocabulary":
+    runs = collections.Counter(chain.from_iterable(map(_RUN.findall, texts)))
+    counts: collections.Counter[str] = collections.Counter()
+    for run, times in runs.items():
+      for token in tokenize(run):
+        counts[token.text] += times
+    return cls([*_LEADING, *commonest(counts, min_count)])
+
+  @classmethod
+  def read(cls, path: pathlib.Path) -> "Vocabulary":
+    words = read_tokens(path)
+    if tuple(words[:3]) != _LEADING or _BOS in words[:-1]:
+      raise InputError(
+        f"{path}: this agent's vocabulary starts with {', '.join(_LEADING)}, "
+        f"one token on each line, and only its last may be {_BOS}"
+      )
+    return cls(words)
+
   def encode(self, instruction: str, max_tokens: int) -> list[int]:
     """Returns BOS, the words and EOS, dropping words past `max_tokens`."""
-    tokens = tokenize(instruction)[: max_tokens - 2]
-    ids = [self._ids.get(token.text, UNK) for token in tokens]
-    return [self._ids[_BOS], *ids, EOS]
+    ids = chain.from_iterable(map(self._encode_run, _RUN.findall(instruction)))
+    return [self.ids[_BOS], *islice(ids, max_tokens - 2), EOS]
+
+  def encode_all(
+    self, texts: Sequence[str], max_tokens: int
+  ) -> list[list[int]]:
+    return [self.encode(text, max_tokens) for text in texts]
+
+  def decode(self, tokens: Sequence[int]) -> str:
+    """Returns the words between BOS and EOS."""
+    return " ".join(self.words[i] for i in tokens[1 : tokens.index(EOS)])

@@ -24,6 +24,7 @@ class Checkpoints:
         best_fn=score,
         preservation_policy=policies.AnyPreservationPolicy(keep),
         # A reader must leave a live run's unfinished save alone.
+        create=writing,
         cleanup_tmp_directories=writing,
       ),
     )
@@ -39,15 +40,19 @@ class Checkpoints:
     self._manager.save(step, args=arrays, metrics={"score": score}, force=True)
 
   def restore(self, step: int, like: Any) -> Any:
-    """Returns the saved state, with the structure and devices of `like`."""
+    """Returns as much of the saved state as `like` has, on its devices."""
     self._manager.wait_until_finished()
     target = _by_name(like)
+    arguments = ocp.args.PyTreeRestore(
+      target,
+      ocp.checkpoint_utils.construct_restore_args(target),
+      partial_restore=True,
+    )
+    folder = self._manager.directory / str(step)
     try:
-      saved = self._manager.restore(step, args=ocp.args.StandardRestore(target))
+      saved = ocp.PyTreeCheckpointer().restore(folder / "default", arguments)
     except Exception as error:  # Orbax wraps read failures in plain Exception.
-      raise InputError(
-        f"{self._manager.directory / str(step)}: cannot restore: {error}"
-      ) from error
+      raise InputError(f"{folder}: cannot restore: {error}") from error
     return jax.tree.unflatten(jax.tree.structure(like), map(saved.get, target))
 
   def close(self) -> None:

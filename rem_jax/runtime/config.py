@@ -13,7 +13,12 @@ from typing import Any
 import msgspec
 from ml_collections import ConfigDict
 
+from rem_jax.runtime import files
 from rem_jax.runtime.errors import InputError
+
+
+class _Recorded(msgspec.Struct):
+  config: dict[str, Any]
 
 
 def load(
@@ -22,7 +27,7 @@ def load(
   """Returns the result of a module's `get_config()`, with overrides applied.
 
   Args:
-    name: A module of `package`, or the path of a Python file.
+    name: A module of `package`, a Python file, or a workdir's config.json.
     package: Where the named configs are.
     overrides: Values as typed, by dotted key.
   """
@@ -30,6 +35,8 @@ def load(
   names = [module.name for module in modules if module.name[0] != "_"]
   if name in names:
     config = importlib.import_module(f"{package}.{name}").get_config()
+  elif name.endswith(".json") and pathlib.Path(name).is_file():
+    config = ConfigDict(files.read_json(pathlib.Path(name), _Recorded).config)
   elif pathlib.Path(name).is_file():
     try:
       config = runpy.run_path(name)["get_config"]()

@@ -14,14 +14,20 @@ import msgspec
 from rem_jax.runtime.errors import InputError
 
 
+def read_text(path: pathlib.Path) -> str:
+  try:
+    return path.read_text(encoding="utf-8-sig")
+  except OSError as error:
+    raise InputError(f"{path}: {error.strerror}") from error
+  except UnicodeError as error:
+    raise InputError(f"{path}: {error}") from error
+
+
 def read_json(path: pathlib.Path, schema: Any = Any) -> Any:
   """Parses a JSON file as `schema`; errors name the file and the record."""
   try:
-    text = path.read_text(encoding="utf-8-sig")
-    return msgspec.json.decode(text, type=schema, strict=False)
-  except OSError as error:
-    raise InputError(f"{path}: {error.strerror}") from error
-  except (UnicodeError, msgspec.DecodeError) as error:
+    return msgspec.json.decode(read_text(path), type=schema, strict=False)
+  except msgspec.DecodeError as error:
     raise InputError(f"{path}: {error}") from error
 
 

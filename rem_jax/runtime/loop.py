@@ -39,7 +39,8 @@ def train(
   """Trains until the latest checkpoint has had `schedule.num_steps` updates.
 
   Args:
-    state: The state before any update; a checkpoint replaces it.
+    state: The state before any update. A later checkpoint replaces it, so
+      then its shapes suffice.
     update: Takes the state and the number of updates so far. Its metrics, which
       must include `loss`, are fetched only when they are logged.
     evaluate: Scores a state.

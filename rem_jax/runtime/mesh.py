@@ -32,6 +32,14 @@ def replicate(mesh: Mesh, tree: Any) -> Any:
   return jax.device_put(tree, NamedSharding(mesh, REPLICATED))
 
 
+def replicated_shapes(mesh: Mesh, shapes: Any) -> Any:
+  """Describes what `replicate` would return, without taking any memory."""
+  sharding = NamedSharding(mesh, REPLICATED)
+  return jax.tree.map(
+    lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding), shapes
+  )
+
+
 def split(mesh: Mesh, tree: Any) -> Any:
   """Deals the rows of every array out to the devices."""
   return jax.device_put(tree, NamedSharding(mesh, SPLIT))

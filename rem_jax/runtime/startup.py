@@ -13,6 +13,7 @@ def prepare(compilation_cache: pathlib.Path | None = None) -> None:
   """Call this before the first use of a device."""
   if compilation_cache and not jax.config.values["jax_compilation_cache_dir"]:
     jax.config.update("jax_compilation_cache_dir", str(compilation_cache))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
   if platform.libc_ver()[0] == "glibc":
     _reuse_scratch_memory()
 

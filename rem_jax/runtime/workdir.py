@@ -1,7 +1,7 @@
 """Ties a workdir to the run that made it."""
 
 import pathlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from rem_jax.runtime import files
@@ -26,27 +26,19 @@ def record(workdir: pathlib.Path, identity: Mapping[str, Any]) -> None:
   files.write_json(workdir / "config.json", content)
 
 
-def holds_run(
-  workdir: pathlib.Path,
-  identity: Mapping[str, Any],
-  must_match: Callable[[str], bool],
-) -> bool:
-  """Whether this run has used the workdir. Refuses one that another run has.
-
-  Args:
-    workdir: The folder, which need not exist.
-    identity: What `record` would store.
-    must_match: Given a dotted key, whether a difference there matters.
-  """
+def read_record(
+  workdir: pathlib.Path, subfolders: Iterable[str] = ()
+) -> dict[str, Any] | None:
+  """Returns what `record` stored, by dotted key, or None for a free folder."""
   path = workdir / "config.json"
   if not path.exists():
-    for name in _OUTPUTS:
+    for name in (*_OUTPUTS, *subfolders):
       if (workdir / name).exists():
         raise InputError(
           f"{workdir} has no config.json, so it is not a run, but training "
           f"would overwrite its {name}; use another --workdir"
         )
-    return False
+    return None
   stored = dict(flatten(files.read_json(path, dict)))
   version = stored.pop("format_version", None)
   if version != FORMAT_VERSION:
@@ -54,8 +46,17 @@ def holds_run(
       f"{path}: workdir format {version}, but this release reads "
       f"{FORMAT_VERSION}; use a newer release or another --workdir"
     )
+  return stored
+
+
+def check_same(
+  workdir: pathlib.Path,
+  stored: Mapping[str, Any],
+  identity: Mapping[str, Any],
+  must_match: Callable[[str], bool],
+) -> None:
+  """Refuses a run that differs from the workdir's in a key that matters."""
   current = dict(flatten(identity))
-  # A key added by a later release is absent from older workdirs.
   differences = [
     f"\n  {key}: {value!r} there, {current.get(key)!r} now"
     for key, value in stored.items()
@@ -63,7 +64,6 @@ def holds_run(
   ]
   if differences:
     raise InputError(
-      f"{path} belongs to a different run. Restore these, or use another "
-      f"--workdir:{''.join(differences)}"
+      f"{workdir / 'config.json'} belongs to a different run. Restore these, "
+      f"or use another --workdir:{''.join(differences)}"
     )
-  return True

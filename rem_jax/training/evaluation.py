@@ -1,54 +1,59 @@
-"""Greedy rollouts over a whole split."""
+"""Runs a model over whole splits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import jax
 import numpy as np
 from jax.sharding import Mesh
 
-from rem_jax.agents.interface import Agent
 from rem_jax.data.predictions import Pose
 from rem_jax.runtime import mesh as mesh_lib
-from rem_jax.runtime.noise import Noise
-from rem_jax.training.batches import select
-from rem_jax.training.rollout import rollout
+from rem_jax.training.batches import padded, select
 from rem_jax.world import geometry
 from rem_jax.world.atlas import Atlas
 from rem_jax.world.tables import Task, World
 from rem_jax.world.walking import Walker
 
-_EPISODES_PER_DEVICE = 256
 
+def over_splits(
+  mesh: Mesh,
+  function: Callable[[Any, World, Task], Any],
+  world: World,
+  splits: Mapping[str, Task],
+  *,
+  per_device: int,
+) -> Callable[[Any, Task], Any]:
+  """Compiles a function of a model and a batch once, for any of the splits.
 
-def make_navigator(
-  mesh: Mesh, atlas: Atlas, world: World, *, step_cap: int, lanes: int | None
-) -> Callable[[Agent, Task], list[list[Pose]]]:
-  """Returns a function from an agent and its tasks to their trajectories."""
-
-  @jax.jit(compiler_options=mesh_lib.compiler_options(mesh))
-  @jax.shard_map(
+  The result takes a model and any number of tasks, and gives one row for each.
+  """
+  over_mesh = jax.shard_map(
+    function,
     mesh=mesh,
     in_specs=(mesh_lib.REPLICATED, mesh_lib.REPLICATED, mesh_lib.SPLIT),
     out_specs=mesh_lib.SPLIT,
     check_vma=False,
   )
-  def walk(agent: Agent, world: World, tasks: Task) -> Walker:
-    return rollout(
-      agent, world, tasks, Noise(), step_cap=step_cap, lanes=lanes
-    ).walkers
+  compiled = jax.jit(
+    over_mesh, compiler_options=mesh_lib.compiler_options(mesh)
+  )
+  shape = np.max(
+    [(t.tokens.shape[1], t.path.shape[1]) for t in splits.values()], 0
+  )
 
-  def navigate(agent: Agent, tasks: Task) -> list[list[Pose]]:
-    count, size = len(tasks.goal), _EPISODES_PER_DEVICE * mesh.size
+  def run(model: Any, tasks: Task) -> Any:
+    count, size = len(tasks.goal), per_device * mesh.size
+    tasks = padded(tasks, *shape)
     # The last batch is filled with repeats, which are dropped below.
     batches = np.arange(-(-count // size) * size).reshape(-1, size) % count
     parts = [
-      walk(agent, world, mesh_lib.split(mesh, select(tasks, rows)))
+      compiled(model, world, mesh_lib.split(mesh, select(tasks, rows)))
       for rows in batches
     ]
-    walkers = jax.tree.map(lambda *x: np.concatenate(x)[:count], *parts)
-    return trajectories(atlas, walkers)
+    return jax.tree.map(lambda *x: np.concatenate(x)[:count], *parts)
 
-  return navigate
+  return run
 
 
 def trajectories(atlas: Atlas, walkers: Walker) -> list[list[Pose]]:

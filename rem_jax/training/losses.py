@@ -7,8 +7,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from rem_jax.training.rollout import Rollout
-from rem_jax.world import guidance
+from rem_jax.world import rewards as rewards_lib
 from rem_jax.world.tables import Task, World
+from rem_jax.world.walking import Walker
 
 
 class ActorCriticTerms(NamedTuple):
@@ -25,11 +26,14 @@ def imitation(guided: Rollout) -> Float[Array, ""]:
   return -guided.log_probs.sum()
 
 
-def rewards(world: World, tasks: Task, walk: Rollout) -> Float[Array, "B T"]:
-  earned = jax.vmap(guidance.rewards, (None, 0, 0, 0))(
-    world, tasks, walk.walkers.viewpoint, walk.walkers.stopped[:, 1:]
-  )
-  return jnp.where(walk.live, earned, 0)
+def rewards(
+  world: World, tasks: Task, walk: Rollout, kind: rewards_lib.Reward
+) -> Float[Array, "B T"]:
+  def earned(task: Task, walkers: Walker) -> Array:
+    standing = rewards_lib.standing(world, task, walkers.viewpoint)
+    return rewards_lib.rewards(kind, standing, walkers.stopped[1:])
+
+  return jnp.where(walk.live, jax.vmap(earned)(tasks, walk.walkers), 0)
 
 
 def discounted_returns(

@@ -1,14 +1,11 @@
-"""Distances, teachers and rewards for one walker. Batch with `jax.vmap`."""
+"""Distances and teachers for one walker. Batch with `jax.vmap`."""
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Float, Int
 
 from rem_jax.world import walking
-from rem_jax.world.metrics import SUCCESS_RADIUS
 from rem_jax.world.tables import NO_EDGE, Scene, Task, World
-
-_STOP_REWARD = 2.0
 
 
 def distance(
@@ -47,6 +44,21 @@ def path_teacher(
   return jnp.where(following == NO_EDGE, stop, (targets == following).argmax())
 
 
+def teacher_walk(
+  world: World, task: Task
+) -> tuple[walking.Walker, Int[Array, " P"]]:
+  """Returns the state and the teacher's action at each place of the path."""
+
+  def leave(viewpoint: Array, time: Array) -> tuple[Array, Array]:
+    action = path_teacher(world, task, viewpoint, time)
+    ways = walking.exits(world, task.scene, viewpoint)
+    return action, ways.arrival_views[action]
+
+  actions, arrivals = jax.vmap(leave)(task.path, jnp.arange(len(task.path)))
+  views = jnp.append(task.start_view, arrivals[:-1])
+  return walking.Walker(task.path, views, task.path == NO_EDGE), actions
+
+
 def shortest_teacher(
   world: World, task: Task, viewpoint: Int[Array, ""]
 ) -> Int[Array, ""]:
@@ -63,22 +75,3 @@ def shortest_teacher(
   tied = metres <= metres.min() * (1 + 1e-6)
   best = jnp.where(tied, first, jnp.inf).argmin()
   return jnp.where(viewpoint == task.goal, len(targets) - 1, best)
-
-
-def rewards(
-  world: World,
-  task: Task,
-  viewpoints: Int[Array, " T+1"],
-  stops: Bool[Array, " T"],
-) -> Float[Array, " T"]:
-  """Returns EnvDrop's reward for each decision of a walk.
-
-  A move earns +1 if it nears the goal and -1 if it leaves it. Stopping earns +2
-  within the success radius and -2 outside it. Standing still earns nothing.
-  """
-  remaining = jax.vmap(distance, (None, None, 0, None))(
-    world, task.scene, viewpoints, task.goal
-  )
-  before, after = remaining[:-1], remaining[1:]
-  verdict = jnp.where(after < SUCCESS_RADIUS, _STOP_REWARD, -_STOP_REWARD)
-  return jnp.where(stops, verdict, jnp.sign(before - after))

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import flax.struct
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
@@ -106,6 +107,17 @@ def observe(world: World, scene: Scene, walker: Walker) -> Observation:
     candidate_angles=_angles(ways.headings - heading, ways.elevations)[:STOP],
     own_angles=_angles(heading, view_elevations[walker.view]),
     legal=(ways.targets != NO_EDGE).at[STOP].set(True),
+  )
+
+
+def observe_exit(
+  world: World, scene: Scene, walker: Walker, action: Int[Array, ""]
+) -> tuple[Float[Array, " D"], Float[Array, " 4"]]:
+  """Returns one candidate's image and angles, or zeros for STOP."""
+  seen = observe(world, scene, walker)
+  return jax.tree.map(
+    lambda x: x.at[action].get(mode="fill", fill_value=0),
+    (seen.candidates, seen.candidate_angles),
   )
 
 

@@ -7,7 +7,9 @@ RUN = {"config": {"seed": 0, "num_steps": 5}}
 
 
 def holds(folder, identity):
-  return workdir.holds_run(folder, identity, lambda key: "steps" not in key)
+  stored = workdir.read_record(folder)
+  workdir.check_same(folder, stored or {}, identity, lambda k: "steps" not in k)
+  return stored is not None
 
 
 def test_a_run_recognises_its_workdir(tmp_path):

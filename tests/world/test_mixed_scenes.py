@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from rem_jax.data.episodes import Edge, Join
-from rem_jax.world import guidance, walking
+from rem_jax.world import guidance, rewards, walking
 from rem_jax.world.atlas import Atlas
 from rem_jax.world.tables import NO_EDGE, STOP
 from rem_jax.world.walking import Walker
@@ -92,10 +92,14 @@ def test_rewards_of_random_walks_equal_networkx(corpus):
     expected.append([*moves, 2 if true[walk[-1]] < 3 else -2])
     walks.append([*walk, walk[-1]])
   stops = repeated(np.arange(13) == 12, len(walks))
-  rewards = batched(guidance.rewards, labelled_world(atlas))
-  np.testing.assert_array_equal(
-    rewards(tasks, np.array(walks), stops), expected
-  )
+
+  def progress(world, task, walk, stops):
+    return rewards.rewards(
+      "progress", rewards.standing(world, task, walk), stops
+    )
+
+  earned = batched(progress, labelled_world(atlas))
+  np.testing.assert_array_equal(earned(tasks, np.array(walks), stops), expected)
 
 
 @pytest.mark.parametrize("aligned", [True, False])

@@ -13,6 +13,7 @@ from rem_jax.runtime.ragged.plan import (
   Tree,
   where_rows,
 )
+from rem_jax.runtime.ragged.products import add_outer
 from rem_jax.runtime.ragged.row_log import RowLog
 from rem_jax.runtime.ragged.tape import Replay
 
@@ -46,7 +47,7 @@ def backward(
         memory=_merge(memory, lanes.memory),
         inputs=_merge(inputs, lanes.inputs),
       )
-      tape = Replay(entry.kept, products, transposed)
+      tape = Replay(live, entry.kept, products, transposed)
       return _floats(plan.step(weights, shared, again, time, tape)[:2])
 
     varied = _floats((entry.state, lanes.memory, lanes.inputs, entry.products))
@@ -99,19 +100,29 @@ def _add_taped_gradients(
 ) -> Tree:
   """Multiplies the logged factors by their slopes, in blocks of rows."""
 
+  whole = history.log.read(0, plan.log_rows)
+
   def add_block(block: Array, d_leaves: list[Array]) -> list[Array]:
     factors = history.log.read(block * plan.block, plan.block).factors
     _, d_products = d_log.read(block * plan.block, plan.block)
-    for (kernel, bias), x, slope in zip(
-      history.operands, factors, d_products, strict=True
+    for (kernel, bias), x, slope, wanted in zip(
+      history.operands, factors, d_products, whole.wanted, strict=True
     ):
-      d_leaves[kernel] += jnp.einsum("ni,no->io", x, slope)
+      x, slope = lax.collapse(x, 0, -1), lax.collapse(slope, 0, -1)
+      if wanted is None:
+        d_leaves[kernel] += jnp.einsum("ni,no->io", x, slope)
       if bias is not None:
         d_leaves[bias] += slope.sum(0)
     return d_leaves
 
   blocks = -(-history.end // plan.block)
   d_leaves = lax.fori_loop(0, blocks, add_block, jax.tree.leaves(d_weights))
+  _, d_products = d_log.read(0, plan.log_rows)
+  for (kernel, _), x, slope, wanted in zip(
+    history.operands, whole.factors, d_products, whole.wanted, strict=True
+  ):
+    if wanted is not None:
+      d_leaves[kernel] = add_outer(d_leaves[kernel], x, slope, wanted)
   return jax.tree.unflatten(jax.tree.structure(d_weights), d_leaves)
 
 

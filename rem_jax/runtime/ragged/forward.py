@@ -24,6 +24,7 @@ class Entry(NamedTuple):
   kept: list[Array]
   factors: list[Array]
   products: list[Array]
+  wanted: list[Array | None]
 
 
 @flax.struct.dataclass
@@ -45,9 +46,10 @@ def forward(
     rows = plan.most_urgent(left)
     now, to_go = plan.take((time, left), rows)
     lanes = plan.gather(sequences._replace(state=state), rows, now)
-    tape = Recording(jax.tree.leaves(weights))
+    live = to_go > 0
+    tape = Recording(live, jax.tree.leaves(weights))
     new_state, output, finished = plan.step(
-      weights, shared, lanes, now, tape if taped else Tape()
+      weights, shared, lanes, now, tape if taped else Tape(live)
     )
     operands[:] = tape.operands
     entry = Entry(
@@ -59,8 +61,8 @@ def forward(
       kept=tape.kept,
       factors=tape.factors,
       products=tape.products,
+      wanted=tape.wanted,
     )
-    live = to_go > 0
     after = new_state, now + 1, jnp.where(finished, 0, to_go - 1)
     progress = plan.put((state, time, left), rows, live, after)
     # Shared lanes have the live ones first, so idle ones can be overwritten.

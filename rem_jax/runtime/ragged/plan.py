@@ -56,11 +56,17 @@ class Plan:
   @property
   def block(self) -> int:
     """Log rows per product when forming the kernels' gradients."""
-    return min(max(256, 8 * self.lanes), self.max_total)
+    blocks = -(-self._written_rows // max(256, 8 * self.lanes))
+    return -(-self._written_rows // (8 * blocks)) * 8
 
   @property
   def log_rows(self) -> int:
-    return -(-(self.max_total + self.lanes) // self.block) * self.block
+    return -(-self._written_rows // self.block) * self.block
+
+  @property
+  def _written_rows(self) -> int:
+    # Shared lanes write their idle rows too, past the last live one.
+    return self.max_total + self.lanes * self.queued
 
   def most_urgent(self, left: Array) -> Array:
     if not self.queued:

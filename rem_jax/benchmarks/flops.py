@@ -1,0 +1,50 @@
+"""Counts an update's useful work: products with weights, without padding."""
+
+from typing import Any
+
+import jax
+
+from rem_jax.agents.follower import Follower
+from rem_jax.agents.speaker import Speaker
+from rem_jax.agents.vlnbert import Prevalent, VlnBert
+
+# Operations per weight and use: two going forward, and four going back.
+FORWARD, TRAINING = 2, 6
+
+
+def of_agent(
+  agent: Follower | VlnBert, *, tokens: float, decisions: float, actions: float
+) -> float:
+  """Returns the uses of weights. `actions` is the mean per decision."""
+  if isinstance(agent, Follower):
+    per_decision = _weights(agent.decoder, agent.critic)
+    return tokens * _weights(agent.encoder.lstm) + decisions * per_decision
+  bert = agent.bert
+  if isinstance(bert, Prevalent):
+    word_keys = _weights([attention.key_value for attention in bert.cross])
+    layers, per_token = bert.visual, _weights(bert.cross) - word_keys
+  else:
+    word_keys = _weights([layer.attention.key_value for layer in bert.language])
+    layers, per_token = bert.language, 0
+  # Of the last layer, the actions need only their keys and values.
+  unneeded = _weights(layers[-1]) - _weights(layers[-1].attention.key_value)
+  per_token += _weights(layers)
+  per_step = (
+    per_token
+    + _weights(bert.action, bert.pooler, bert.state, agent.critic)
+    + actions * (per_token - unneeded + _weights(bert.image))
+  )
+  return tokens * (_weights(bert.language) + word_keys) + decisions * per_step
+
+
+def of_speaker(speaker: Speaker, *, tokens: float, places: float) -> float:
+  """Returns the uses of weights."""
+  return places * _weights(speaker.encoder) + tokens * _weights(speaker.decoder)
+
+
+def _weights(*modules: Any) -> int:
+  return sum(
+    leaf.size
+    for path, leaf in jax.tree.leaves_with_path(modules)
+    if "kernel" in jax.tree_util.keystr(path)
+  )

@@ -1,0 +1,79 @@
+"""Makes untrained models walk and talk for set lengths.
+
+An update's cost depends on those lengths, so timings can be compared only with
+them held equal.
+"""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jaxtyping import Array
+
+from rem_jax.agents.interface import Agent, Decision
+from rem_jax.agents.speaker import Speaker
+from rem_jax.data.vocabulary import EOS
+from rem_jax.runtime import mesh as mesh_lib
+from rem_jax.runtime.noise import Noise
+from rem_jax.runtime.ragged import Tape
+from rem_jax.world.tables import STOP, Task, World
+from rem_jax.world.walking import Observation
+
+_CERTAIN = 1e4  # A logit that decides a softmax.
+
+
+class PacedAgent(nnx.Module):
+  """Sampled episodes stop after set numbers of decisions, by STOP's logit."""
+
+  clipped_modules: ClassVar[tuple[str, ...]] = ("agent",)
+
+  def __init__(self, agent: Agent, lengths: Sequence[int]):
+    self.agent = agent
+    self.lengths = tuple(lengths)
+
+  def encode(
+    self, tokens: Array, noise: Noise, lanes: int | None
+  ) -> tuple[Any, Any]:
+    memory, state = self.agent.encode(tokens, noise, lanes)
+    sampled = _on_this_device(self.lengths, len(tokens) // 2)
+    return memory, (state, jnp.concatenate([jnp.zeros_like(sampled), sampled]))
+
+  def decide(
+    self, memory: Any, state: Any, seen: Observation, noise: Noise, tape: Tape
+  ) -> Decision:
+    inner, left = state
+    inner, logits, value = self.agent.decide(memory, inner, seen, noise, tape)
+    push = jnp.select([left == 1, left > 1], [_CERTAIN, -_CERTAIN])
+    return Decision((inner, left - 1), logits.at[:, STOP].add(push), value)
+
+
+class PacedSpeaker(nnx.Module):
+  """Never says EOS itself, and is cut off after set numbers of words."""
+
+  def __init__(self, speaker: Speaker, words: Sequence[int]):
+    bias = speaker.decoder.projection.bias
+    assert bias is not None
+    bias[EOS] = -_CERTAIN
+    self.speaker = speaker
+    self.limits = tuple(count + 2 for count in words)
+
+  def describe(
+    self,
+    world: World,
+    tasks: Task,
+    noise: Noise,
+    *,
+    max_tokens: int,
+    lanes: int | None,
+  ) -> Array:
+    route = self.speaker.encoder(world, tasks, noise, lanes)
+    limits = _on_this_device(self.limits, len(tasks.goal))
+    return self.speaker.decoder.write(route, limits, max_tokens, lanes)
+
+
+def _on_this_device(lengths: Sequence[int], rows: int) -> Array:
+  """Returns this device's share of a minibatch's, repeated to fill `rows`."""
+  shares = jnp.array(lengths).reshape(jax.lax.axis_size(mesh_lib.AXIS), -1)
+  return jnp.resize(shares[jax.lax.axis_index(mesh_lib.AXIS)], (rows,))

@@ -1,0 +1,32 @@
+"""A small EnvDrop+REM run on generated houses. Needs no data.
+
+  python -m rem_jax.main --config=demo_envdrop --workdir=runs/demo_envdrop
+
+TIME
+"""
+
+from ml_collections import ConfigDict
+
+from rem_jax import settings
+from rem_jax.configs import demo
+
+
+def get_config() -> ConfigDict:
+  config = settings.defaults("envdrop")
+  config.update(demo.get_config(), method="envdrop")
+  config.num_steps = 500
+  config.speaker.update(
+    word_width=32,
+    hidden_width=96,
+    angle_copies=8,
+    dropout=0.1,
+    feature_dropout=0.1,
+  )
+  config.speaker_optimizer.update(config.optimizer)
+  config.back_translation.update(
+    speaker_steps_ratio=2.0,
+    follower_steps_ratio=1.0,
+    start_from="last",
+    feature_dropout=0.1,
+  )
+  return config

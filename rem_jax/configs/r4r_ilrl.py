@@ -1,0 +1,17 @@
+"""The paper's IL+RL+REM agent on R4R, at the published sizes.
+
+  python -m rem_jax.main --config=r4r_ilrl --workdir=runs/r4r_ilrl \\
+    --features=ResNet-152-imagenet.tsv
+
+It is meant for one GPU. The paper reports 33.1% success on val_unseen; we have
+not trained it on these features.
+"""
+
+from ml_collections import ConfigDict
+
+from rem_jax import settings
+from rem_jax.configs import _r4r
+
+
+def get_config() -> ConfigDict:
+  return _r4r.adapt(settings.defaults("ilrl"))

@@ -1,0 +1,53 @@
+"""Makes a workdir from a PyTorch checkpoint of EnvDrop or Recurrent VLN-BERT.
+
+  python -m rem_jax.convert --config=r2r_envdrop --workdir=runs/theirs \\
+    --vocab=train_vocab.txt best_val_unseen
+
+`rem_jax.main` then evaluates or fine-tunes it. Sizes that differ from the
+config's are set with --config.KEY=VALUE.
+"""
+
+import pathlib
+import shlex
+
+from absl import flags
+
+from rem_jax.runtime import cli
+
+_CONFIG = flags.DEFINE_string(
+  "config", None, "The config's name or file, as for main.", required=True
+)
+_WORKDIR = flags.DEFINE_string(
+  "workdir", None, "The folder to make.", required=True
+)
+_VOCAB = flags.DEFINE_string(
+  "vocab",
+  None,
+  "The vocabulary file that the checkpoint was trained with.",
+  required=True,
+)
+_OVERRIDES: dict[str, str] = {}
+
+
+def main(arguments: list[str]) -> None:
+  # Imported here, so that --help and mistyped flags answer at once.
+  from rem_jax import conversion, settings
+  from rem_jax.runtime import config
+
+  chosen = config.load(_CONFIG.value, "rem_jax.configs", _OVERRIDES)
+  workdir = cli.local_path(_WORKDIR)
+  conversion.convert(
+    settings.validate(chosen),
+    pathlib.Path(arguments[0]),
+    vocab=cli.local_path(_VOCAB),
+    workdir=workdir,
+  )
+  options = f"--config={workdir / 'config.json'}", f"--workdir={workdir}"
+  print(
+    f"Wrote {workdir}. To score it, add your --features to:\n"
+    f"  python -m rem_jax.main {shlex.join(options)} --mode=eval"
+  )
+
+
+if __name__ == "__main__":
+  cli.run(main, arguments=("CHECKPOINT",), overrides=_OVERRIDES)

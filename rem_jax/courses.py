@@ -1,0 +1,138 @@
+"""What each kind of training minimises, and on which batches."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import optax
+
+from rem_jax.agents.speaker import Speaker
+from rem_jax.data.augmented import Augmented
+from rem_jax.experiment import Experiment
+from rem_jax.runtime import mesh as mesh_lib
+from rem_jax.settings import EnvDropSettings
+from rem_jax.training import batches, update
+from rem_jax.training.back_translation import back_translation_loss
+from rem_jax.training.batches import Shuffled
+from rem_jax.training.objective import Batch, navigation_loss
+from rem_jax.training.speaking import speaker_loss
+from rem_jax.training.update import Metrics, TrainState
+from rem_jax.world.tables import Task
+
+# Each order of episodes has its own random stream; the agent's is 0.
+_SPEAKER_ORDER, _BACK_TRANSLATION_ORDER, _AUGMENTED_ORDER = 1, 2, 3
+
+Step = Callable[[TrainState, int], tuple[TrainState, Metrics]]
+
+
+class Course(NamedTuple):
+  loss: update.Loss
+  fixed: Any  # What the loss reads but does not train; on the devices.
+  batch: Callable[[int], Any]  # By step.
+  summary: str  # Of the data, for the user.
+
+  def compile(
+    self, experiment: Experiment, optimizer: optax.GradientTransformation
+  ) -> Step:
+    """Returns a function that makes the update with a given number."""
+    compiled = update.make_update(experiment.mesh, optimizer, self.loss)
+
+    def step(state: TrainState, done: int) -> tuple[TrainState, Metrics]:
+      batch = mesh_lib.split(experiment.mesh, self.batch(done))
+      with jax.transfer_guard("disallow"):
+        return compiled(state, self.fixed, batch)
+
+    return step
+
+
+def navigation(
+  experiment: Experiment, augmented: Augmented | None = None
+) -> Course:
+  """IL+RL. Every second update takes the augmented episodes, if given any."""
+  settings = experiment.settings
+  loss = functools.partial(
+    navigation_loss,
+    objective=settings.objective,
+    lanes=experiment.lanes,
+  )
+  sources = _sources(experiment, augmented, 0)
+  summary = _summary(experiment)
+  if augmented:
+    summary += f", in turn with {len(augmented):,} augmented ones"
+  return Course(
+    loss,
+    experiment.world,
+    lambda step: sources[step % len(sources)](step // len(sources)),
+    summary,
+  )
+
+
+def speaking(experiment: Experiment) -> Course:
+  """The speaker learns from original instructions, never from spliced ones."""
+  settings = experiment.settings
+  episodes = [episode for episode in experiment.training if not episode.join]
+  tasks = experiment.tasks(episodes)
+  size = settings.batch_size
+  order = Shuffled(len(episodes), size, settings.seed, _SPEAKER_ORDER)
+  return Course(
+    functools.partial(speaker_loss, lanes=experiment.lanes),
+    experiment.world,
+    lambda step: batches.select(tasks, order[step]),
+    f"{len(episodes):,} original instructions",
+  )
+
+
+def back_translation(
+  experiment: Experiment, speaker: Speaker, paths: Augmented
+) -> Course:
+  settings = experiment.settings
+  assert isinstance(settings, EnvDropSettings)
+  loss = functools.partial(
+    back_translation_loss,
+    objective=settings.objective,
+    options=settings.back_translation,
+    lanes=2 * experiment.lanes,
+  )
+  real, wordless = _sources(experiment, paths, _BACK_TRANSLATION_ORDER)
+  return Course(
+    loss,
+    (experiment.world, speaker),
+    lambda step: (real(step), wordless(step)),
+    f"{_summary(experiment)}, and {len(paths):,} paths for the speaker",
+  )
+
+
+def _sources(
+  experiment: Experiment, augmented: Augmented | None, stream: int
+) -> list[Callable[[int], Batch]]:
+  """Returns the batches of the training set, and of the augmented episodes."""
+  settings, real = experiment.settings, experiment.training_tasks
+
+  def shuffled(count: int, stream: int) -> Shuffled:
+    return Shuffled(count, 2 * settings.batch_size, settings.seed, stream)
+
+  order = shuffled(len(real.goal), stream)
+  if not augmented:
+    return [batches.paired(functools.partial(batches.select, real), order)]
+  shape = settings.max_tokens, max(real.path.shape[1], augmented.longest_path)
+
+  def real_at(rows: np.ndarray) -> Task:
+    return batches.padded(batches.select(real, rows), *shape)
+
+  def augmented_at(rows: np.ndarray) -> Task:
+    # There may be millions, so only a batch's are ever made into arrays.
+    tasks = experiment.tasks([augmented[row] for row in rows.tolist()])
+    return batches.padded(tasks, *shape)
+
+  return [
+    batches.paired(real_at, order),
+    batches.paired(augmented_at, shuffled(len(augmented), _AUGMENTED_ORDER)),
+  ]
+
+
+def _summary(experiment: Experiment) -> str:
+  mixed = sum(episode.join is not None for episode in experiment.training)
+  original = len(experiment.training) - mixed
+  return f"{original:,} original and {mixed:,} mixed instructions"

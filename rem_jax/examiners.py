@@ -1,0 +1,157 @@
+"""Scores a model on the validation splits, and writes what it did there."""
+
+import pathlib
+from typing import Any
+
+import jax
+import numpy as np
+
+from rem_jax.agents.interface import Agent
+from rem_jax.agents.speaker import Speaker
+from rem_jax.data import predictions
+from rem_jax.data.predictions import Pose
+from rem_jax.data.vocabulary import Vocabulary
+from rem_jax.experiment import Experiment
+from rem_jax.runtime import files, results
+from rem_jax.runtime.noise import Noise
+from rem_jax.runtime.results import Results
+from rem_jax.training import controls, evaluation
+from rem_jax.training.rollout import rollout
+from rem_jax.training.speaking import References, path_id
+from rem_jax.world import metrics
+from rem_jax.world.tables import Task, World
+from rem_jax.world.walking import Walker
+
+_CONTROL_SPLIT = "val_unseen"
+_EPISODES_PER_DEVICE = 256
+# On a CPU, moving a large model's keys and values between lanes costs more than
+# leaving some lanes idle.
+_LARGE_MODEL, _LARGE_MODEL_LANES = 30_000_000, 32
+
+
+class AgentExaminer:
+  """Walks every instruction once, greedily."""
+
+  def __init__(self, experiment: Experiment, blank: Agent):
+    self._experiment = experiment
+    self._tasks = {
+      split: experiment.tasks(episodes)
+      for split, episodes in experiment.validation.items()
+    }
+    large = sum(leaf.size for leaf in jax.tree.leaves(blank)) > _LARGE_MODEL
+    lanes, per_device = experiment.cpu_lanes, _EPISODES_PER_DEVICE
+    if lanes and large:
+      lanes = per_device = _LARGE_MODEL_LANES
+
+    def walk(agent: Agent, world: World, tasks: Task) -> Walker:
+      cap = experiment.settings.objective.step_cap
+      return rollout(
+        agent, world, tasks, Noise(), step_cap=cap, lanes=lanes
+      ).walkers
+
+    self._walk = evaluation.over_splits(
+      experiment.mesh,
+      walk,
+      experiment.world,
+      self._tasks,
+      per_device=per_device,
+    )
+
+  def score(self, agent: Agent) -> Results:
+    return self._scores(self._navigate(agent))
+
+  def report(self, agent: Agent, folder: pathlib.Path) -> Results:
+    """Writes the trajectories and the controls' scores, and shows those."""
+    trajectories = self._navigate(agent)
+    for split, walked in trajectories.items():
+      path = folder / "predictions" / f"{split}.json"
+      predictions.write(path, self._experiment.validation[split], walked)
+    scores = self._score_controls(agent, _CONTROL_SPLIT)
+    files.write_json(folder / "controls.json", scores)
+    print(f"\n{results.table(scores, f'{_CONTROL_SPLIT} controls')}")
+    return self._scores(trajectories)
+
+  def _navigate(self, agent: Agent) -> dict[str, list[list[Pose]]]:
+    return {
+      split: self._poses(self._walk(agent, tasks))
+      for split, tasks in self._tasks.items()
+    }
+
+  def _poses(self, walkers: Walker) -> list[list[Pose]]:
+    return evaluation.trajectories(self._experiment.atlas, walkers)
+
+  def _scores(self, trajectories: dict[str, list[list[Pose]]]) -> Results:
+    return {s: self._summarize(s, walked) for s, walked in trajectories.items()}
+
+  def _score_controls(self, agent: Agent, split: str) -> Results:
+    """Scores two agents that cannot follow the instructions, for comparison."""
+    experiment, tasks = self._experiment, self._tasks[split]
+    rng = np.random.default_rng(experiment.settings.seed)
+    moves = round(np.mean([len(e.path) - 1 for e in experiment.training]))
+    walks = {
+      "random agent": controls.random_walk(experiment.world, tasks, moves, rng),
+      "shuffled instructions": self._walk(
+        agent, controls.swap_instructions(tasks, rng)
+      ),
+    }
+    return {k: self._summarize(split, self._poses(w)) for k, w in walks.items()}
+
+  def _summarize(
+    self, split: str, walked: list[list[Pose]]
+  ) -> dict[str, float]:
+    walks = [[pose[0] for pose in trajectory] for trajectory in walked]
+    scans, episodes = self._experiment.scans, self._experiment.validation[split]
+    return metrics.summarize(metrics.measure(scans, episodes, walks))
+
+
+class SpeakerExaminer:
+  """Describes every path once, greedily."""
+
+  def __init__(self, experiment: Experiment):
+    assert isinstance(experiment.vocabulary, Vocabulary)
+    self._vocabulary = experiment.vocabulary
+    self._references = {
+      split: References(episodes)
+      for split, episodes in experiment.validation.items()
+    }
+    self._tasks = {
+      split: experiment.tasks(references.paths)
+      for split, references in self._references.items()
+    }
+
+    def describe(speaker: Speaker, world: World, tasks: Task) -> Any:
+      limit, lanes = experiment.settings.max_tokens, experiment.cpu_lanes
+      return speaker.describe(
+        world, tasks, Noise(), max_tokens=limit, lanes=lanes
+      )
+
+    self._describe = evaluation.over_splits(
+      experiment.mesh,
+      describe,
+      experiment.world,
+      self._tasks,
+      per_device=_EPISODES_PER_DEVICE,
+    )
+
+  def score(self, speaker: Speaker) -> Results:
+    return self._scores(self._speak(speaker))
+
+  def report(self, speaker: Speaker, folder: pathlib.Path) -> Results:
+    """Writes the instructions."""
+    spoken = self._speak(speaker)
+    for split, texts in spoken.items():
+      pairs = zip(self._references[split].paths, texts, strict=True)
+      records = [{"path_id": path_id(e), "instruction": t} for e, t in pairs]
+      files.write_json(folder / "predictions" / f"{split}.json", records)
+    return self._scores(spoken)
+
+  def _speak(self, speaker: Speaker) -> dict[str, list[str]]:
+    return {
+      split: list(
+        map(self._vocabulary.decode, self._describe(speaker, tasks).tolist())
+      )
+      for split, tasks in self._tasks.items()
+    }
+
+  def _scores(self, spoken: dict[str, list[str]]) -> Results:
+    return {s: self._references[s].score(texts) for s, texts in spoken.items()}

@@ -1,0 +1,115 @@
+"""One stage in its folder: train it, load its weights, report on them."""
+
+import contextlib
+import functools
+import pathlib
+from typing import Any, Literal
+
+import jax
+
+from rem_jax.courses import Course
+from rem_jax.examiners import AgentExaminer, SpeakerExaminer
+from rem_jax.experiment import Experiment
+from rem_jax.runtime import files, loop, results
+from rem_jax.runtime import mesh as mesh_lib
+from rem_jax.runtime.checkpoints import Checkpoints
+from rem_jax.stages import SPEAKER, Stage
+from rem_jax.training import update
+from rem_jax.training.optimizer import make_optimizer
+
+Choice = Literal["best", "last"]
+
+
+class StageRun:
+  """A checkpoint of step 0 holds imported weights, and no optimiser's state."""
+
+  def __init__(
+    self, experiment: Experiment, stage: Stage, workdir: pathlib.Path
+  ):
+    self.stage = stage
+    self._experiment = experiment
+    self._folder = workdir / stage.folder
+    self._blank = stage.blank_model(*experiment.model_sizes)
+
+  def step(self, choice: Choice = "last") -> int | None:
+    """Returns the step of a checkpoint, or None if there is none."""
+    with self._checkpoints() as saved:
+      return saved.best_step() if choice == "best" else saved.latest_step()
+
+  @property
+  def finished(self) -> bool:
+    return (self.step() or 0) >= self.stage.num_steps
+
+  def model(self, choice: Choice, like: "StageRun | None" = None) -> Any:
+    """Returns saved weights, in this stage's model or in another's."""
+    blank = mesh_lib.replicated_shapes(
+      self._experiment.mesh, (like or self)._blank
+    )
+    step = self.step(choice)
+    assert step is not None
+    with self._checkpoints() as saved:
+      return saved.restore(step, {"agent": blank})["agent"]
+
+  def train(self, course: Course, start: Any) -> None:
+    """Trains from the latest checkpoint, or else from the model `start`."""
+    experiment, stage = self._experiment, self.stage
+    mesh, settings = experiment.mesh, experiment.settings
+    optimizer = make_optimizer(
+      stage.optimizer, stage.num_steps, self._blank.clipped_modules
+    )
+
+    def begin(model: Any) -> update.TrainState:
+      return update.initial_state(model, optimizer, stage.keys()[1])
+
+    done = self.step()
+    if done:
+      state = mesh_lib.replicated_shapes(
+        mesh, jax.eval_shape(begin, self._blank)
+      )
+    else:
+      model = start if done is None else self.model("last")
+      state = mesh_lib.replicate(mesh, begin(model))
+    print(
+      f"Training the {stage.folder or 'agent'} on {course.summary}, on "
+      f"{mesh_lib.describe(mesh)}.",
+      flush=True,
+    )
+    with self._checkpoints(writing=True) as checkpoints:
+      loop.train(
+        state,
+        course.compile(experiment, optimizer),
+        lambda state: self._examiner.score(state.agent),
+        schedule=loop.Schedule(
+          num_steps=stage.num_steps,
+          log_every=settings.log_every,
+          checkpoint_every=settings.checkpoint_every,
+          best_by=stage.best_by,
+        ),
+        checkpoints=checkpoints,
+        workdir=self._folder,
+      )
+
+  def report(self, choice: Choice) -> results.Results:
+    """Scores a checkpoint, then writes and shows the results."""
+    step, why = self.step(choice), "the last one"
+    if not step:
+      why = "the imported one"
+    elif choice == "best":
+      why = f"the best by {' '.join(self.stage.best_by)}"
+    whose = f"{self.stage.folder}'s " if self.stage.folder else ""
+    print(f"\nScoring the {whose}checkpoint of step {step}, {why}.", flush=True)
+    scores = self._examiner.report(self.model(choice), self._folder)
+    files.write_json(self._folder / "results.json", scores)
+    print(f"\n{results.table(scores)}")
+    return scores
+
+  @functools.cached_property
+  def _examiner(self) -> AgentExaminer | SpeakerExaminer:
+    if self.stage.folder == SPEAKER:
+      return SpeakerExaminer(self._experiment)
+    return AgentExaminer(self._experiment, self._blank)
+
+  def _checkpoints(
+    self, *, writing: bool = False
+  ) -> contextlib.AbstractContextManager[Checkpoints]:
+    return contextlib.closing(Checkpoints(self._folder, writing=writing))

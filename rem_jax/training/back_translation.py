@@ -1,0 +1,97 @@
+"""EnvDrop's third stage: new paths, newly described, in altered houses."""
+
+import dataclasses
+from typing import Literal
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from rem_jax.agents.interface import Agent
+from rem_jax.agents.speaker import Speaker
+from rem_jax.runtime.limits import DropRate, Weight
+from rem_jax.runtime.noise import Noise, SharedMask
+from rem_jax.training import update
+from rem_jax.training.objective import (
+  Batch,
+  Objective,
+  concatenate,
+  losses_of_batches,
+)
+from rem_jax.world.tables import World
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class BackTranslation:
+  """The defaults are the published ones.
+
+  Attributes:
+    speaker_steps_ratio: The speaker's updates, as a multiple of `num_steps`.
+    follower_steps_ratio: The same for the agent, before it back-translates.
+    start_from: Which checkpoint of those two stages the third one takes.
+    feature_dropout: The rate of environmental dropout, and in this stage of
+      ordinary feature dropout too.
+    imitation_weight: For the speaker's instructions.
+  """
+
+  speaker_steps_ratio: Weight = 0.8
+  follower_steps_ratio: Weight = 0.8
+  start_from: Literal["best", "last"] = "best"
+  feature_dropout: DropRate = 0.4
+  imitation_weight: Weight = 0.6
+
+
+def back_translation_loss(
+  agent: Agent,
+  fixed: tuple[World, Speaker],
+  batches: tuple[Batch, Batch],
+  key: PRNGKeyArray,
+  *,
+  objective: Objective,
+  options: BackTranslation,
+  lanes: int | None,
+) -> update.Metrics:
+  """An `update.Loss` over a real batch and one of paths without words."""
+  (world, speaker), (real, wordless) = fixed, batches
+  size, max_tokens = real.guided.tokens.shape
+  noise_key, mask_key = jax.random.split(key)
+  masks = environment_masks(mask_key, world, options.feature_dropout)
+
+  paths = concatenate(wordless)
+  altered = SharedMask(masks.repeat(size, 0), jnp.ones(2 * size, bool))
+  tokens = speaker.describe(
+    world, paths, Noise(shared_mask=altered), max_tokens=max_tokens, lanes=lanes
+  )
+  described = Batch(
+    *(
+      dataclasses.replace(half, tokens=words)
+      for half, words in zip(wordless, jnp.split(tokens, 2), strict=True)
+    )
+  )
+
+  # The minibatches walk as real, described, real, described.
+  noise = Noise(
+    update.batch_noise(noise_key, size, 4).seeds,
+    SharedMask(masks.repeat(2 * size, 0), jnp.arange(4).repeat(size) % 2 == 1),
+  )
+  weight = options.imitation_weight
+  objectives = (
+    objective,
+    dataclasses.replace(objective, imitation_weight=weight),
+  )
+  on_real, on_described = losses_of_batches(
+    agent, world, [real, described], objectives, noise, lanes
+  )
+  return {
+    **on_real,
+    **{f"synthetic/{name}": value for name, value in on_described.items()},
+    **{k: on_real[k] + on_described[k] for k in ("loss", "live_steps")},
+  }
+
+
+def environment_masks(
+  key: PRNGKeyArray, world: World, rate: float
+) -> Float[Array, "2 D"]:
+  """Draws the guided and the sampled minibatch's, the same on every device."""
+  kept = jax.random.bernoulli(key, 1 - rate, (2, world.features.shape[-1]))
+  return kept / (1 - rate)

@@ -1,0 +1,1 @@
+"""Reads PyTorch checkpoints and pretrained weights into our models."""

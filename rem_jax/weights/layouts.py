@@ -1,0 +1,180 @@
+"""Where each tensor of the references' checkpoints lies in our models."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from rem_jax.agents.follower import FollowerSpec
+from rem_jax.agents.speaker import SpeakerSpec
+from rem_jax.agents.vlnbert import VlnBertSpec
+from rem_jax.weights.files import Tensors
+
+
+class Piece(NamedTuple):
+  """A tensor of the reference, as a part of one of our parameters."""
+
+  name: str
+  leaf: int  # The parameter's place in `jax.tree.leaves(model)`.
+  index: Any = ...
+  transposed: bool = False
+
+  def view(self, leaves: list[np.ndarray]) -> np.ndarray:
+    """Returns that part, in the reference's shape."""
+    part = leaves[self.leaf][self.index]
+    return part.T if self.transposed else part
+
+
+class Layout(NamedTuple):
+  """One kind of checkpoint.
+
+  Attributes:
+    name: For messages.
+    renames: Regular expressions that, in turn, make our modules' names theirs.
+    marker: Matches tensors that no other kind has.
+    views: A tensor, and its axis that is as wide as a view's features.
+    dead: Matches their tensors that affect no output, which we lack.
+  """
+
+  name: str
+  renames: dict[str, str]
+  marker: str
+  views: tuple[str, int]
+  dead: str = r"(?!)"
+
+  def view_width(self, tensors: Tensors) -> int:
+    name, axis = self.views
+    shape = np.shape(tensors.get(name, ()))
+    # If that tensor is unusable, loading will name it.
+    return shape[axis] if len(shape) == 2 else _PUBLISHED_VIEW_WIDTH
+
+
+_PUBLISHED_VIEW_WIDTH = 2176
+_CRITIC = {
+  r"^critic\.hidden": "critic.state2value.0",
+  r"^critic\.value": "critic.state2value.3",
+}
+_FUSE = {
+  r"\.(consult|look)\.query": ".attention_layer.linear_in",
+  r"\.(consult|look)\.merge": ".attention_layer.linear_out",
+}
+# In an LSTM's name, {} stands for `weight_ih` and the like.
+_DIRECTIONS = {r"\.forward$": ".{}_l0", r"\.backward$": ".{}_l0_reverse"}
+FOLLOWER = Layout(
+  "EnvDrop's agent",
+  {
+    r"\.to_state": ".encoder2decoder",
+    r"\.action": ".embedding.0",
+    r"\.view_query": ".feat_att_layer.linear_in",
+    r"\.candidate_query": ".candidate_att_layer.linear_in",
+    r"^decoder\.lstm": "decoder.lstm.{}",
+    **_DIRECTIONS,
+    **_FUSE,
+    **_CRITIC,
+  },
+  marker=r"encoder\.(embedding|encoder2decoder)\.",
+  views=("decoder.candidate_att_layer.linear_in.weight", 0),
+  dead=r"decoder\.(feat|candidate)_att_layer\.linear_out\.",
+)
+SPEAKER = Layout(
+  "EnvDrop's speaker",
+  {
+    r"\.moves": ".lstm",
+    r"\.summary": ".post_lstm",
+    r"^decoder\.lstm": "decoder.lstm.{}_l0",
+    **_DIRECTIONS,
+    **_FUSE,
+  },
+  marker=r"encoder\.post_lstm\.",
+  views=("encoder.attention_layer.linear_in.weight", 0),
+  dead=r"decoder\.baseline_projection\.",
+)
+
+_BERT = {
+  r"\.(word|position|token_type)$": r".\1_embeddings",
+  r"\.norm$": ".LayerNorm",
+  r"\.pooler": ".pooler.dense",
+  r"\.widen": ".intermediate.dense",
+  r"\.attention\.(query|key_value)": r".attention.self.\1",
+  r"^bert\.action$": "vln_bert.action_state_project.0",
+  r"^bert\.action_norm": "vln_bert.action_LayerNorm",
+  r"\.match_norm": ".vis_lang_LayerNorm",
+  r"\.state$": ".state_proj",
+  r"\.state_norm": ".state_LayerNorm",
+  **_CRITIC,
+}
+PREVALENT = Layout(
+  "the PREVALENT variant of Recurrent VLN-BERT",
+  {
+    **_BERT,
+    r"\.language": ".lalayer",
+    r"\.cross\.(\d+)": r".addlayer.\1.visual_attention",
+    r"\.visual_attention\.(query|key_value)": r".visual_attention.att.\1",
+    r"\.visual\.(\d+)\.attention": r".addlayer.\1.visn_self_att",
+    r"\.visual\.(\d+)\.intermediate": r".addlayer.\1.visn_inter",
+    r"\.visual\.(\d+)\.output": r".addlayer.\1.visn_output",
+    r"\.image$": ".vision_encoder.visn_fc",
+    r"\.image_norm": ".vision_encoder.visn_layer_norm",
+    r"^bert\.(vis_lang|state)": r"vln_bert.\1",
+    r"^bert\.": "vln_bert.vln_bert.",
+  },
+  marker=r"vln_bert\.vln_bert\.lalayer\.",
+  views=("vln_bert.vln_bert.vision_encoder.visn_fc.weight", 1),
+  dead=(
+    r"vln_bert\.(img_projection|cand_LayerNorm|vln_bert\.addlayer\.\d+\.lang_)"
+  ),
+)
+OSCAR = Layout(
+  "the OSCAR variant of Recurrent VLN-BERT",
+  {
+    **_BERT,
+    r"\.language": ".encoder.layer",
+    r"^bert\.image$": "vln_bert.img_projection",
+    r"^bert\.image_norm": "vln_bert.cand_LayerNorm",
+    r"^bert\.(vis_lang|state)": r"vln_bert.vln_bert.\1",
+    r"^bert\.": "vln_bert.vln_bert.bert.",
+  },
+  marker=r"vln_bert\.vln_bert\.bert\.",
+  views=("vln_bert.img_projection.weight", 1),
+)
+
+
+def layout_of(spec: FollowerSpec | SpeakerSpec | VlnBertSpec) -> Layout:
+  if isinstance(spec, VlnBertSpec):
+    return {"prevalent": PREVALENT, "oscar": OSCAR}[spec.variant]
+  return FOLLOWER if isinstance(spec, FollowerSpec) else SPEAKER
+
+
+def recognise(tensors: Tensors) -> Layout | None:
+  for layout in FOLLOWER, SPEAKER, PREVALENT, OSCAR:
+    if any(re.match(layout.marker, name) for name in tensors):
+      return layout
+  return None
+
+
+def pieces(model: Any, layout: Layout) -> Iterator[Piece]:
+  """Yields the reference tensors that together make up the model."""
+  for leaf, (path, value) in enumerate(jax.tree.leaves_with_path(model)):
+    # The last key is that of the `nnx.Param`'s own value.
+    name = jax.tree_util.keystr(path[:-1], simple=True, separator=".")
+    module, kind = name.rsplit(".", 1)
+    if kind not in ("kernel", "bias", "biases", "scale"):
+      module, kind = name, "table"
+    for pattern, replacement in layout.renames.items():
+      module = re.sub(pattern, replacement, module)
+    stem = "bias" if kind.startswith("bias") else "weight"
+    parts: tuple[Any, ...]
+    if "{}" in module:
+      split = -(value.shape[-1] // 4) if kind == "kernel" else None
+      parts = (np.s_[:split], np.s_[split:]) if split else (0, 1)
+      names = [module.format(f"{stem}_{source}") for source in ("ih", "hh")]
+    elif module.endswith("key_value"):
+      half = value.shape[-1] // 2
+      parts = np.s_[..., :half], np.s_[..., half:]
+      names = [f"{module[:-9]}{each}.{stem}" for each in ("key", "value")]
+    else:
+      parts, names = (...,), [f"{module}.{stem}"]
+    for theirs, index in zip(names, parts, strict=True):
+      yield Piece(theirs, leaf, index, transposed=kind == "kernel")

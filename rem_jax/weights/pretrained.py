@@ -1,0 +1,116 @@
+"""Starts Recurrent VLN-BERT from BERT's, OSCAR's or PREVALENT's weights."""
+
+import pathlib
+import re
+
+import jax
+import numpy as np
+
+from rem_jax.agents.vlnbert import VlnBert, VlnBertSpec
+from rem_jax.data.wordpieces import WordPieces
+from rem_jax.runtime.errors import InputError
+from rem_jax.weights import checkpoint, files, layouts
+
+BERT = "google-bert/bert-base-uncased"
+
+_WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
+_HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
+# The parts of a reference checkpoint that pre-training gives values to.
+_PRETRAINED = re.compile(
+  r"vln_bert\.vln_bert\.(?:bert\.)?"
+  r"((?:embeddings|pooler|encoder|lalayer|addlayer|vision_encoder)\..*)"
+)
+_AS_BERTS = {
+  r"\.(visual_attention|visn_self_att)\.": ".attention.",
+  r"\.att\.": ".self.",
+  r"\.visn_inter\.": ".intermediate.",
+  r"\.visn_output\.": ".output.",
+}
+
+
+def vocabulary(name: str) -> WordPieces:
+  """Returns the vocabulary that lies with the weights, or else BERT's."""
+  if path := _local(name):
+    beside = (path if path.is_dir() else path.parent) / "vocab.txt"
+    # PREVALENT comes without one.
+    found = beside if beside.exists() else _download(BERT, "vocab.txt")
+    return WordPieces.read(found)
+  return WordPieces.read(_download(name, "vocab.txt"))
+
+
+def load(fresh: VlnBert, name: str) -> VlnBert:
+  """Returns the agent with the weights of a file, a folder or a hub's model.
+
+  What only navigation needs keeps its values from `fresh`.
+  """
+  path = _weight_file(name)
+  tensors = {_modern(key): value for key, value in files.read(path).items()}
+  spec, pieces = fresh.bert.spec, []
+  depth = len(
+    {m[1] for key in tensors if (m := re.match(r"encoder\.layer\.(\d+)", key))}
+  )
+  if not depth and spec.variant == "oscar":
+    raise InputError(
+      f"{path}: holds no `encoder.layer`, as BERT's and OSCAR's weights do. "
+      "For PREVALENT's, use config.agent.variant=prevalent"
+    )
+  # PREVALENT's own image layer is of no use on features of another width.
+  images = tensors.get("vision_encoder.visn_fc.weight", np.empty(0))
+  has_images = images.T.shape == fresh.bert.image.kernel.shape
+  for piece in layouts.pieces(fresh, layouts.layout_of(spec)):
+    match = _PRETRAINED.fullmatch(piece.name)
+    if match and (has_images or not match[1].startswith("vision_encoder.")):
+      theirs = _in_plain_bert(match[1], spec, depth) if depth else match[1]
+      pieces.append(piece._replace(name=theirs))
+  return checkpoint.filled(
+    jax.tree.map(np.array, fresh), pieces, tensors, str(path)
+  )
+
+
+def _modern(name: str) -> str:
+  name = name.removeprefix("module.").removeprefix("bert.")
+  return re.sub(r"\.beta$", ".bias", re.sub(r"\.gamma$", ".weight", name))
+
+
+def _in_plain_bert(name: str, spec: VlnBertSpec, depth: int) -> str:
+  """PREVALENT's language layers take BERT's first; its step layers the last."""
+  if match := re.fullmatch(r"addlayer\.(\d+)(.*)", name):
+    layer = max(0, depth - spec.step_layers + int(match[1]))
+    name = f"encoder.layer.{layer}{match[2]}"
+    for pattern, replacement in _AS_BERTS.items():
+      name = re.sub(pattern, replacement, name)
+  return name.replace("lalayer.", "encoder.layer.")
+
+
+def _local(name: str) -> pathlib.Path | None:
+  """Returns None for the name of a model on the Hugging Face Hub."""
+  path = pathlib.Path(name).expanduser()
+  if path.exists():
+    return path
+  if not _HUB_NAME.fullmatch(name) or path.parent.exists():
+    raise InputError(f"config.pretrained: {path}: no such file or folder")
+  return None
+
+
+def _weight_file(name: str) -> pathlib.Path:
+  path = _local(name)
+  if path is None:
+    return _download(name, _WEIGHT_FILES[0])
+  if not path.is_dir():
+    return path
+  for file in _WEIGHT_FILES:
+    if (path / file).exists():
+      return path / file
+  raise InputError(f"{path}: holds neither {' nor '.join(_WEIGHT_FILES)}")
+
+
+def _download(model: str, file: str) -> pathlib.Path:
+  import huggingface_hub
+
+  try:
+    return pathlib.Path(huggingface_hub.hf_hub_download(model, file))
+  except Exception as error:  # Its errors and its HTTP client's share no base.
+    raise InputError(
+      f"Cannot download {file} of {model}: {error}\nOffline, set "
+      "config.pretrained to a folder with the weights and vocab.txt."
+    ) from error

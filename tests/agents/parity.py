@@ -1,0 +1,111 @@
+"""Loads the references' small checkpoints through `convert`."""
+
+import dataclasses
+import functools
+import json
+import types
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from rem_jax import conversion, settings, stages
+from rem_jax.data import annotations, features
+from rem_jax.data.episodes import Corpus
+from rem_jax.experiment import Experiment
+from rem_jax.runtime import config
+from rem_jax.stage_run import StageRun
+from rem_jax.weights import layouts
+
+close = functools.partial(np.testing.assert_allclose, rtol=0, atol=5e-5)
+
+_LSTM = {"word_width": 12, "hidden_width": 32, "angle_copies": 4}
+_ENVDROP = {
+  f"{model}.{key}": value
+  for model in ("agent", "speaker")
+  for key, value in _LSTM.items()
+} | {"agent.action_width": 10}
+_BERT = {
+  "agent.width": 32,
+  "agent.heads": 4,
+  "agent.feedforward_width": 48,
+  "agent.positions": 96,
+  "agent.critic_width": 20,
+  "agent.angle_copies": 4,
+}
+CONFIGS = {
+  "envdrop": ("r2r_envdrop", _ENVDROP),
+  "speaker": ("r2r_envdrop", _ENVDROP),
+  "vlnbert_prevalent": ("r2r_vlnbert", _BERT),
+  "vlnbert_oscar": ("r2r_vlnbert_oscar", _BERT),
+}
+
+
+def settings_of(name):
+  chosen, sizes = CONFIGS[name]
+  keys = sizes | {"objective.step_cap": 8, "mixup.mode": "off"}
+  overrides = {key: str(value) for key, value in keys.items()}
+  return settings.validate(config.load(chosen, "rem_jax.configs", overrides))
+
+
+def load_case(root, name, workdir, file="checkpoint.pt"):
+  chosen = settings_of(name)
+  conversion.convert(
+    chosen, root / name / file, vocab=root / name / "vocab.txt", workdir=workdir
+  )
+  expected = json.loads((root / name / "expected.json").read_text())
+  scans = {}
+  read = annotations.read_episodes(root / "episodes.json", root, scans)
+  by_id = {episode.instr_id: episode for episode in read}
+  episodes = [by_id[e["instr_id"]] for e in expected["episodes"]]
+  experiment = Experiment(
+    chosen,
+    Corpus(scans, dict.fromkeys(["train", "val_seen", "val_unseen"], episodes)),
+    features.from_tsv(root / "features.tsv", workdir / "store", "float32"),
+    chosen.tokenizer.read(workdir / "vocab.txt"),
+  )
+  stage = stages.plan(chosen)[name if name == "speaker" else stages.FINAL]
+  model = StageRun(experiment, stage, workdir).model("last")
+  tasks = experiment.tasks(episodes)
+  tokens = [np.trim_zeros(row).tolist() for row in tasks.tokens]
+  assert tokens == [e["tokens"] for e in expected["episodes"]]
+  model, world = jax.tree.map(
+    jnp.asarray, jax.device_get((model, experiment.world))
+  )
+  return types.SimpleNamespace(
+    folder=root / name,
+    expected=expected,
+    experiment=experiment,
+    episodes=episodes,
+    model=model,
+    layout=layouts.layout_of(stage.spec),
+    world=world,
+    tasks=tasks,
+  )
+
+
+def in_hops(scan):
+  """Returns the scan with every edge one unit long."""
+  copy = dataclasses.replace(scan)
+  unit = np.ones((len(scan.edges), 1))
+  vars(copy)["offsets"] = lambda *_: unit
+  return copy
+
+
+def check_gradients(case, gradients):
+  """Compares whole tensors where they were recorded, and else two summaries."""
+  leaves = jax.device_get(jax.tree.leaves(gradients))
+  recorded = {k: v for k, v in case.expected["gradients"].items() if v}
+  whole = case.folder / "gradients.npz"
+  for piece in layouts.pieces(gradients, case.layout):
+    ours = piece.view(leaves).astype(np.float64)
+    norm, projection = recorded.pop(piece.name)
+    tolerance = 1e-5 + 1e-3 * norm
+    summaries = (
+      np.linalg.norm(ours),
+      ours.ravel() @ np.cos(np.arange(ours.size)),
+    )
+    close(summaries, [norm, projection], atol=tolerance, err_msg=piece.name)
+    if whole.exists():
+      assert np.linalg.norm(ours - np.load(whole)[piece.name]) <= tolerance
+  assert not recorded

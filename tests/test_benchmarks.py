@@ -1,0 +1,34 @@
+import dataclasses
+
+import numpy as np
+import pytest
+
+from rem_jax import benchmarks
+from rem_jax.agents.follower import FollowerSpec
+from rem_jax.agents.speaker import SpeakerSpec
+
+
+@pytest.mark.parametrize(
+  ("name", "mean", "longest"),
+  [("ilrl_update", 9.3, 22), ("vlnbert_update", 7.2, 15)],
+)
+def test_default_lengths(name, mean, longest):
+  lengths = benchmarks.BENCHMARKS[name].sampled_lengths()
+  assert (round(np.mean(lengths), 1), max(lengths)) == (mean, longest)
+
+
+def test_an_update_walks_as_far_as_it_says(corpus):
+  published = benchmarks.BENCHMARKS["back_translation_update"]
+  tiny = dataclasses.replace(
+    published.settings,
+    batch_size=8,
+    agent=FollowerSpec(word_width=4, hidden_width=4),
+    speaker=SpeakerSpec(word_width=4, hidden_width=4),
+  )
+  workload = dataclasses.replace(
+    published, settings=tiny, image_width=4, repeats=1
+  )
+  figures = workload.measure(corpus)
+  guided = figures["live_steps"] - 2 * sum(workload.sampled_lengths())
+  assert 4 * 16 <= guided <= 7 * 16  # Paths have 4 to 7 viewpoints.
+  assert figures["flops"] > 0

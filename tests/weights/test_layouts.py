@@ -1,0 +1,42 @@
+"""The published sizes against the references' lists of tensors."""
+
+import re
+
+import jax
+import numpy as np
+import pytest
+
+from rem_jax import settings, stages
+from rem_jax.runtime import config
+from rem_jax.weights import layouts
+
+
+@pytest.mark.parametrize(
+  ("theirs", "name", "folder", "vocabulary_size"),
+  [
+    ("envdrop_agent", "r2r_ilrl", stages.FINAL, 992),
+    ("envdrop_speaker", "r2r_envdrop", stages.SPEAKER, 992),
+    ("prevalent", "r2r_vlnbert", stages.FINAL, 30_522),
+    ("oscar", "r2r_vlnbert_oscar", stages.FINAL, 30_522),
+  ],
+)
+def test_every_live_tensor_has_its_place(
+  golden, theirs, name, folder, vocabulary_size
+):
+  shapes = {
+    f"{module}.{tensor}": tuple(shape)
+    for module, tensors in golden("checkpoint_shapes")[theirs].items()
+    for tensor, shape in tensors.items()
+  }
+  stage = stages.plan(settings.validate(config.load(name, "rem_jax.configs")))[
+    folder
+  ]
+  layout = layouts.layout_of(stage.spec)
+  assert layouts.recognise(shapes) is layout
+  blank = stage.blank_model(vocabulary_size, 2048)
+  leaves = [np.broadcast_to(0, leaf.shape) for leaf in jax.tree.leaves(blank)]
+  ours = {p.name: p.view(leaves).shape for p in layouts.pieces(blank, layout)}
+  assert ours == {
+    k: v for k, v in shapes.items() if not re.match(layout.dead, k)
+  }
+  assert sum(map(np.prod, ours.values())) == sum(leaf.size for leaf in leaves)
