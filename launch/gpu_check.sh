@@ -14,7 +14,7 @@ pack() {
   rm -rf "$carry/wheels"
   python3 -m pip download --quiet --no-deps --only-binary=:all: \
     --python-version "${TARGET_PYTHON:-3.12}" --platform manylinux2014_x86_64 \
-    --dest "$carry/wheels" ml_collections msgspec tensorboardX
+    --dest "$carry/wheels" ml_collections msgspec tensorboardX tokenizers
   tar --create --xz --dereference --file "$carry/data.tar.xz" --directory "$1" \
     data/r2r golden parity
 }
