@@ -33,7 +33,7 @@ unpack() {
 
 run() {
   local source=--source_dir=$REM_JAX_TEST_DATA/data/r2r
-  python3 -m pytest -q -n 4 -W ignore tests/agents tests/training tests/world \
+  XLA_FLAGS= python3 -m pytest -q -n 4 -W ignore tests/agents tests/training tests/world \
     tests/runtime/test_ragged.py tests/runtime/test_noise.py
   python3 -m rem_jax.bench "$source" --repeats=200 --json | tee "$1/bench.json"
   python3 -m rem_jax.bench "$source" --repeats=5 --profile_dir="$unpacked/trace"

@@ -13,6 +13,11 @@ from rem_jax import datasets
 from rem_jax.data import features, houses
 from tests.data.r4r_sources import joinable_houses
 
+# Most tests run their code only a few times, and this compiles far sooner.
+QUICK_COMPILE = "--xla_backend_optimization_level=0"
+if jax.__version_info__ < (0, 11):
+  QUICK_COMPILE += " --xla_cpu_use_fusion_emitters=false"
+os.environ.setdefault("XLA_FLAGS", QUICK_COMPILE)
 jax.config.update("jax_num_cpu_devices", 4)
 jax.config.update("jax_default_matmul_precision", "highest")
 

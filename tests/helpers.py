@@ -1,6 +1,5 @@
 """Small tools that several test files use."""
 
-import functools
 import json
 import os
 import subprocess
@@ -11,13 +10,6 @@ import jax.numpy as jnp
 import numpy as np
 
 from rem_jax.data.features import FeatureStore
-
-# Compiles four times faster, for tests that run their code only a few times.
-QUICK_COMPILE = {
-  "xla_backend_optimization_level": 0,
-  "xla_cpu_use_fusion_emitters": False,
-}
-quick_jit = functools.partial(jax.jit, compiler_options=QUICK_COMPILE)
 
 
 def labelled_world(atlas, **options):
@@ -37,9 +29,9 @@ def batched(function, world):
   return lambda *args: mapped(world, *args)
 
 
-def command(module, *arguments, cwd=None, quick_compile=False):
-  flags = " ".join(f"--{k}={v}".lower() for k, v in QUICK_COMPILE.items())
-  options = {"XLA_FLAGS": flags} if quick_compile else {}
+def command(module, *arguments, cwd=None, optimised=False):
+  """Runs a command; with `optimised`, under the compiler settings of users."""
+  options = {"XLA_FLAGS": ""} if optimised else {}
   return subprocess.run(
     [sys.executable, "-m", f"rem_jax.{module}", *map(str, arguments)],
     capture_output=True,

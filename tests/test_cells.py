@@ -4,7 +4,9 @@ import math
 
 import pytest
 
-from tests.helpers import command, read
+from rem_jax import datasets, runs, settings
+from rem_jax.runtime import config
+from tests.helpers import read
 
 _LSTM = {"word_width": 4, "hidden_width": 8, "angle_copies": 1}
 SMALL = {
@@ -25,36 +27,25 @@ SMALL = {
 }
 
 
-@pytest.fixture(scope="module")
-def data_dir(tmp_path_factory):
-  return tmp_path_factory.mktemp("data")
+@pytest.fixture(scope="module", params=["r2r", "r4r"])
+def benchmark(request, joinable_dir):
+  return request.param, datasets.read(joinable_dir, "fgr2r", request.param)
 
 
 @pytest.mark.parametrize("mode", ["paper", "off"])
-@pytest.mark.parametrize("benchmark", ["r2r", "r4r"])
 @pytest.mark.parametrize("method", SMALL)
 def test_it_trains_and_evaluates(
-  joinable_dir, data_dir, tmp_path, method, benchmark, mode
+  benchmark, store, tmp_path, capsys, method, mode
 ):
-  keys = SMALL[method] | {
-    "dataset": {"r2r": "rem_houses", "r4r": "rem_houses_r4r"}[benchmark],
-    "features.path": "features.tsv",
-    "mixup.mode": mode,
-    "num_steps": 2,
-    "batch_size": 4,
-  }
-  result = command(
-    "main",
-    f"--config={benchmark}_{method}",
-    *(f"--config.{key}={value}" for key, value in keys.items()),
-    f"--source_dir={joinable_dir}",
-    f"--data_dir={data_dir}",
-    f"--workdir={tmp_path}",
-    quick_compile=True,
-  )
-  assert result.returncode == 0, result.stderr
-  assert (" and 0 mixed" in result.stdout) == (mode == "off")
-  assert "Scoring the checkpoint of step 2" in result.stdout
+  name, corpus = benchmark
+  keys = SMALL[method] | {"mixup.mode": mode, "num_steps": 2, "batch_size": 4}
+  overrides = {key: str(value) for key, value in keys.items()}
+  chosen = config.load(f"{name}_{method}", "rem_jax.configs", overrides)
+  assert datasets.DATASETS[chosen.dataset].benchmark == name
+  runs.run(settings.validate(chosen), corpus, store, tmp_path)
+  printed = capsys.readouterr().out
+  assert (" and 0 mixed" in printed) == (mode == "off")
+  assert "Scoring the checkpoint of step 2" in printed
   scores = read(tmp_path / "results.json")["val_unseen"]
   assert all(map(math.isfinite, scores.values()))
   assert scores["ndtw"] > 0

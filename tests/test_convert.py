@@ -59,7 +59,6 @@ def test_converted_models_score_as_theirs_and_can_be_fine_tuned(
       "--config.features.dtype=float32",
       "--config.objective.step_cap=8",
       *flags,
-      quick_compile=True,
     )
 
   assert "step 0, the imported one" in main("--mode=eval").stdout

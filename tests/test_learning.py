@@ -17,6 +17,7 @@ def train(tmp_path_factory):
       "--config.checkpoint_every=9999",
       f"--data_dir={data_dir}",
       f"--workdir={workdir}",
+      optimised=True,
     )
     assert result.returncode == 0, result.stderr
 

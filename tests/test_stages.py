@@ -25,7 +25,6 @@ def main(houses_dir, tmp_path_factory):
       "--config.checkpoint_every=2",
       "--config.log_every=1",
       *flags,
-      quick_compile=True,
     )
 
   return run

@@ -4,8 +4,6 @@ import json
 import pathlib
 from collections.abc import Mapping
 
-import tensorboardX
-
 from rem_jax.runtime import files
 
 
@@ -14,6 +12,9 @@ class MetricLog:
 
   def __init__(self, workdir: pathlib.Path, resumed_step: int):
     """Opens the logs, dropping rows of steps that will be run again."""
+    # Imported only to train: where PyTorch is installed, it imports that too.
+    import tensorboardX
+
     self._path = workdir / "metrics.jsonl"
     old = self._path.read_bytes() if self._path.exists() else b""
     # A kill may leave an unfinished line after the last line break.

@@ -42,9 +42,11 @@ def over_splits(
     [(t.tokens.shape[1], t.path.shape[1]) for t in splits.values()], 0
   )
 
+  largest = max(len(tasks.goal) for tasks in splits.values())
+  size = min(per_device, -(-largest // mesh.size)) * mesh.size
+
   def run(model: Any, tasks: Task) -> Any:
-    count, size = len(tasks.goal), per_device * mesh.size
-    tasks = padded(tasks, *shape)
+    count, tasks = len(tasks.goal), padded(tasks, *shape)
     # The last batch is filled with repeats, which are dropped below.
     batches = np.arange(-(-count // size) * size).reshape(-1, size) % count
     parts = [

@@ -17,7 +17,7 @@ from rem_jax.world import rewards, walking
 from rem_jax.world.atlas import Atlas
 from tests.agents import parity
 from tests.agents.parity import close
-from tests.helpers import batched, quick_jit
+from tests.helpers import batched
 
 pytestmark = pytest.mark.parity
 CAP = 8
@@ -89,7 +89,7 @@ def teach_and_replay(case):
     shares = objective.loss_shares(guided, sampled, paid, chosen)
     return shares["loss"], (guided, sampled, paid, shares)
 
-  return jax.device_get(quick_jit(jax.grad(loss, has_aux=True))(case.model))
+  return jax.device_get(jax.jit(jax.grad(loss, has_aux=True))(case.model))
 
 
 def check_steps(case, walked, kind):
@@ -138,7 +138,7 @@ def test_teacher_forced_logits(case):
 
 
 def test_greedy_walks(case):
-  walk = quick_jit(rollout, static_argnames=("step_cap", "lanes"))
+  walk = jax.jit(rollout, static_argnames=("step_cap", "lanes"))
   walked = jax.device_get(
     walk(case.model, case.world, case.tasks, Noise(), step_cap=CAP, lanes=3)
   )

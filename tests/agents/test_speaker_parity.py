@@ -8,7 +8,6 @@ from rem_jax.runtime.noise import Noise
 from rem_jax.training import speaking
 from tests.agents import parity
 from tests.agents.parity import close
-from tests.helpers import quick_jit
 
 pytestmark = pytest.mark.parity
 
@@ -28,7 +27,7 @@ def test_logits_loss_and_gradients(case):
       surprises,
     )
 
-  differentiated = quick_jit(jax.value_and_grad(loss, has_aux=True))
+  differentiated = jax.jit(jax.value_and_grad(loss, has_aux=True))
   (value, outputs), gradients = differentiated(case.model, case.tasks)
   close(value, case.expected["loss"])
   recorded = np.load(case.folder / "logits.npz")
@@ -42,7 +41,7 @@ def test_logits_loss_and_gradients(case):
 
 
 def test_greedy_instructions(case):
-  @quick_jit
+  @jax.jit
   def describe(speaker, tasks):
     return speaker.describe(case.world, tasks, Noise(), max_tokens=26, lanes=3)
 

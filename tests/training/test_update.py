@@ -22,7 +22,7 @@ from rem_jax.training.batches import Shuffled, select
 from rem_jax.training.objective import Objective, navigation_loss
 from rem_jax.training.rollout import rollout
 from rem_jax.world.atlas import Atlas
-from tests.helpers import QUICK_COMPILE, assert_trees_close, quick_jit
+from tests.helpers import assert_trees_close
 
 LSTM = {"word_width": 8, "hidden_width": 16, "angle_copies": 2}
 BERT = VlnBertSpec(
@@ -95,7 +95,7 @@ def test_devices_and_lanes_change_neither_losses_nor_gradients(parts, kind):
     step = update.make_update(
       mesh, optimizer, functools.partial(loss, lanes=lanes)
     )
-    step = step.lower(*arguments).compile(QUICK_COMPILE)
+    step = step.lower(*arguments).compile()
     with jax.transfer_guard("disallow"):
       state, metrics = step(*arguments)
     results.append(jax.device_get((state.agent, metrics)))
@@ -125,7 +125,7 @@ def test_gradient_with_dropout_matches_finite_differences(parts, kind):
   """The backward pass must draw the same masks as the forward pass did."""
   model, tasks = parts.models[kind], select(parts.tasks, np.arange(-6, 0))
 
-  @quick_jit
+  @jax.jit
   @jax.value_and_grad
   def loss(model, world, tasks):
     result = outputs(model, world, tasks, jnp.arange(6), guided=6)
@@ -146,7 +146,7 @@ def test_gradient_with_dropout_matches_finite_differences(parts, kind):
 
 @pytest.mark.parametrize("kind", SPECS)
 def test_an_episode_ignores_its_companions_and_padding(parts, kind):
-  run = functools.partial(quick_jit(outputs), parts.models[kind], parts.world)
+  run = functools.partial(jax.jit(outputs), parts.models[kind], parts.world)
   ids = np.arange(len(parts.tasks.goal) - 10, len(parts.tasks.goal))
   together = run(select(parts.tasks, ids), ids)
   alone = select(parts.tasks, ids[3:4])
@@ -164,7 +164,7 @@ def test_an_episode_ignores_its_companions_and_padding(parts, kind):
 def test_the_speaker_writes_well_formed_instructions(parts):
   speaker = jax.tree.map(jnp.asarray, parts.models["speaker"])
   speaker.decoder.projection.bias[jnp.array([PAD, UNK])] = 100.0
-  tokens = quick_jit(
+  tokens = jax.jit(
     lambda *a: speaker.describe(*a, Noise(), max_tokens=9, lanes=3)
   )(parts.world, select(parts.tasks, np.arange(8)))
   assert tokens.shape == (8, 9)

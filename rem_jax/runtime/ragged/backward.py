@@ -28,6 +28,7 @@ def backward(
   # Transposing once here is cheaper than reading across rows in every round.
   transposed = [jax.tree.leaves(weights)[i].T for i, _ in history.operands]
 
+  @jax.jit(inline=True)  # Traced once, for its shapes and for the loop.
   def undo_round(end: Array, totals: Tree) -> Tree:
     d_weights, d_state, d_memory = totals
     start = (

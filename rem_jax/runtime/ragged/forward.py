@@ -42,6 +42,7 @@ def forward(
 ) -> tuple[Scanned, History]:
   operands: list[tuple[int, int | None]] = []
 
+  @jax.jit(inline=True)  # Traced once, for its shapes and for the loop.
   def play_round(state: Tree, time: Array, left: Array, end: Array) -> Tree:
     rows = plan.most_urgent(left)
     now, to_go = plan.take((time, left), rows)
