@@ -44,7 +44,8 @@ def check(
 
   # An older run behaved as the defaults of the keys that it lacks do.
   method = stored.get("config.method", Settings.method)
-  assumed = dict(flatten({"config": settings_lib.defaults(method).to_dict()}))
+  defaults = settings_lib.defaults(method).to_dict()
+  assumed = dict(flatten({"config": defaults, "inputs": {"augmented": ""}}))
   workdir_lib.check_same(workdir, assumed | stored, current, must_match)
   return stored
 

@@ -14,7 +14,7 @@ from rem_jax.weights import checkpoint, files, layouts
 BERT = "google-bert/bert-base-uncased"
 
 _WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
-_HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
+_HUB_NAME = re.compile(r"\w[\w.-]*/(?!.*\.(bin|pth?|safetensors)$)[\w.-]+")
 # The parts of a reference checkpoint that pre-training gives values to.
 _PRETRAINED = re.compile(
   r"vln_bert\.vln_bert\.(?:bert\.)?"
@@ -49,18 +49,23 @@ def load(fresh: VlnBert, name: str) -> VlnBert:
   depth = len(
     {m[1] for key in tensors if (m := re.match(r"encoder\.layer\.(\d+)", key))}
   )
-  if not depth and spec.variant == "oscar":
+  is_prevalent = any(name.startswith("lalayer.") for name in tensors)
+  if is_prevalent and spec.variant == "oscar":
     raise InputError(
-      f"{path}: holds no `encoder.layer`, as BERT's and OSCAR's weights do. "
-      "For PREVALENT's, use config.agent.variant=prevalent"
+      f"{path}: holds PREVALENT's weights, which need "
+      "config.agent.variant=prevalent"
     )
-  # PREVALENT's own image layer is of no use on features of another width.
-  images = tensors.get("vision_encoder.visn_fc.weight", np.empty(0))
-  has_images = images.T.shape == fresh.bert.image.kernel.shape
+  takes_images = is_prevalent
+  images = tensors.get("vision_encoder.visn_fc.weight")
+  if images is not None and images.T.shape != fresh.bert.image.kernel.shape:
+    print(f"{path}: its image layer is for other features, so ours is new.")
+    takes_images = False
   for piece in layouts.pieces(fresh, layouts.layout_of(spec)):
     match = _PRETRAINED.fullmatch(piece.name)
-    if match and (has_images or not match[1].startswith("vision_encoder.")):
-      theirs = _in_plain_bert(match[1], spec, depth) if depth else match[1]
+    if match and (takes_images or not match[1].startswith("vision_encoder.")):
+      theirs = (
+        match[1] if is_prevalent else _in_plain_bert(match[1], spec, depth)
+      )
       pieces.append(piece._replace(name=theirs))
   return checkpoint.filled(
     jax.tree.map(np.array, fresh), pieces, tensors, str(path)
@@ -88,7 +93,10 @@ def _local(name: str) -> pathlib.Path | None:
   if path.exists():
     return path
   if not _HUB_NAME.fullmatch(name) or path.parent.exists():
-    raise InputError(f"config.pretrained: {path}: no such file or folder")
+    raise InputError(
+      f"config.pretrained: {path}: no such file or folder. A model on the Hub "
+      f"is named like {BERT}"
+    )
   return None
 
 
