@@ -28,6 +28,9 @@ _EPISODES_PER_DEVICE = 256
 # leaving some lanes idle.
 _LARGE_MODEL, _LARGE_MODEL_LANES = 30_000_000, 32
 
+Trajectories = dict[str, list[list[Pose]]]  # By split, as are the texts.
+Texts = dict[str, list[str]]
+
 
 class AgentExaminer:
   """Walks every instruction once, greedily."""
@@ -57,31 +60,26 @@ class AgentExaminer:
       per_device=per_device,
     )
 
-  def score(self, agent: Agent) -> Results:
-    return self._scores(self._navigate(agent))
-
-  def report(self, agent: Agent, folder: pathlib.Path) -> Results:
-    """Writes the trajectories and the controls' scores, and shows those."""
-    trajectories = self._navigate(agent)
-    for split, walked in trajectories.items():
-      path = folder / "predictions" / f"{split}.json"
-      predictions.write(path, self._experiment.validation[split], walked)
-    scores = self._score_controls(agent, _CONTROL_SPLIT)
-    files.write_json(folder / "controls.json", scores)
-    print(f"\n{results.table(scores, f'{_CONTROL_SPLIT} controls')}")
-    return self._scores(trajectories)
-
-  def _navigate(self, agent: Agent) -> dict[str, list[list[Pose]]]:
+  def perform(self, agent: Agent) -> Trajectories:
     return {
       split: self._poses(self._walk(agent, tasks))
       for split, tasks in self._tasks.items()
     }
 
+  def score(self, trajectories: Trajectories) -> Results:
+    return {s: self._summarize(s, walked) for s, walked in trajectories.items()}
+
+  def report(
+    self, agent: Agent, trajectories: Trajectories, folder: pathlib.Path
+  ) -> None:
+    """Writes the trajectories and the controls' scores, and shows those."""
+    for split, walked in trajectories.items():
+      path = folder / "predictions" / f"{split}.json"
+      predictions.write(path, self._experiment.validation[split], walked)
+    _report_controls(self._score_controls(agent, _CONTROL_SPLIT), folder)
+
   def _poses(self, walkers: Walker) -> list[list[Pose]]:
     return evaluation.trajectories(self._experiment.atlas, walkers)
-
-  def _scores(self, trajectories: dict[str, list[list[Pose]]]) -> Results:
-    return {s: self._summarize(s, walked) for s, walked in trajectories.items()}
 
   def _score_controls(self, agent: Agent, split: str) -> Results:
     """Scores two agents that cannot follow the instructions, for comparison."""
@@ -109,7 +107,10 @@ class SpeakerExaminer:
 
   def __init__(self, experiment: Experiment):
     assert isinstance(experiment.vocabulary, Vocabulary)
-    self._vocabulary = experiment.vocabulary
+    self._vocabulary, self._seed = (
+      experiment.vocabulary,
+      experiment.settings.seed,
+    )
     self._references = {
       split: References(episodes)
       for split, episodes in experiment.validation.items()
@@ -133,19 +134,7 @@ class SpeakerExaminer:
       per_device=_EPISODES_PER_DEVICE,
     )
 
-  def score(self, speaker: Speaker) -> Results:
-    return self._scores(self._speak(speaker))
-
-  def report(self, speaker: Speaker, folder: pathlib.Path) -> Results:
-    """Writes the instructions."""
-    spoken = self._speak(speaker)
-    for split, texts in spoken.items():
-      pairs = zip(self._references[split].paths, texts, strict=True)
-      records = [{"path_id": path_id(e), "instruction": t} for e, t in pairs]
-      files.write_json(folder / "predictions" / f"{split}.json", records)
-    return self._scores(spoken)
-
-  def _speak(self, speaker: Speaker) -> dict[str, list[str]]:
+  def perform(self, speaker: Speaker) -> Texts:
     return {
       split: list(
         map(self._vocabulary.decode, self._describe(speaker, tasks).tolist())
@@ -153,5 +142,26 @@ class SpeakerExaminer:
       for split, tasks in self._tasks.items()
     }
 
-  def _scores(self, spoken: dict[str, list[str]]) -> Results:
+  def score(self, spoken: Texts) -> Results:
     return {s: self._references[s].score(texts) for s, texts in spoken.items()}
+
+  def report(
+    self, speaker: Speaker, spoken: Texts, folder: pathlib.Path
+  ) -> None:
+    """Writes the instructions and a control's scores, and shows those."""
+    for split, texts in spoken.items():
+      pairs = zip(self._references[split].paths, texts, strict=True)
+      records = [{"path_id": path_id(e), "instruction": t} for e, t in pairs]
+      files.write_json(folder / "predictions" / f"{split}.json", records)
+    # Much of BLEU comes from fluency alone, which this measures.
+    texts = spoken[_CONTROL_SPLIT]
+    donors = controls.others(len(texts), np.random.default_rng(self._seed))
+    shuffled = self._references[_CONTROL_SPLIT].score(
+      [texts[i] for i in donors]
+    )
+    _report_controls({"shuffled paths": shuffled}, folder)
+
+
+def _report_controls(scores: Results, folder: pathlib.Path) -> None:
+  files.write_json(folder / "controls.json", scores)
+  print(f"\n{results.table(scores, f'{_CONTROL_SPLIT} controls')}")

@@ -30,6 +30,7 @@ class StageRun:
     self._experiment = experiment
     self._folder = workdir / stage.folder
     self._blank = stage.blank_model(*experiment.model_sizes)
+    self._performed: dict[int | None, Any] = {}
 
   def step(self, choice: Choice = "last") -> int | None:
     """Returns the step of a checkpoint, or None if there is none."""
@@ -78,7 +79,9 @@ class StageRun:
       loop.train(
         state,
         course.compile(experiment, optimizer),
-        lambda state: self._examiner.score(state.agent),
+        lambda state: self._examiner.score(
+          self._performance(int(state.step), state.agent)
+        ),
         schedule=loop.Schedule(
           num_steps=stage.num_steps,
           log_every=settings.log_every,
@@ -98,10 +101,19 @@ class StageRun:
       why = f"the best by {' '.join(self.stage.best_by)}"
     whose = f"{self.stage.folder}'s " if self.stage.folder else ""
     print(f"\nScoring the {whose}checkpoint of step {step}, {why}.", flush=True)
-    scores = self._examiner.report(self.model(choice), self._folder)
+    model = self.model(choice)
+    performance = self._performance(step, model)
+    self._examiner.report(model, performance, self._folder)
+    scores = self._examiner.score(performance)
     files.write_json(self._folder / "results.json", scores)
     print(f"\n{results.table(scores)}")
     return scores
+
+  def _performance(self, step: int | None, model: Any) -> Any:
+    """Runs the model on the validation splits, unless that was just done."""
+    if step not in self._performed:
+      self._performed = {step: self._examiner.perform(model)}
+    return self._performed[step]
 
   @functools.cached_property
   def _examiner(self) -> AgentExaminer | SpeakerExaminer:

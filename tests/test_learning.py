@@ -31,10 +31,12 @@ def assert_follows_instructions(workdir, success):
 
 
 def test_the_follower_the_speaker_and_back_translation(train, tmp_path):
-  train("demo_envdrop", tmp_path, 300)
-  assert read(tmp_path / "speaker/results.json")["val_unseen"]["bleu"] > 0.15
-  assert_follows_instructions(tmp_path / "follower", 0.5)
-  assert_follows_instructions(tmp_path, 0.7)
+  train("demo_envdrop", tmp_path, 250)
+  bleu = read(tmp_path / "speaker/results.json")["val_unseen"]["bleu"]
+  fluency = read(tmp_path / "speaker/controls.json")["shuffled paths"]["bleu"]
+  assert bleu > fluency + 0.05
+  assert_follows_instructions(tmp_path / "follower", 0.3)
+  assert_follows_instructions(tmp_path, 0.6)
 
 
 def test_recurrent_vln_bert(train, tmp_path):

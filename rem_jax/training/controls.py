@@ -28,6 +28,11 @@ def random_walk(
 
 def swap_instructions(tasks: Task, rng: np.random.Generator) -> Task:
   """Gives every episode the instruction of a random other one."""
-  order = rng.permutation(len(tasks.goal))
-  donors = np.roll(order, 1)[np.argsort(order)]
+  donors = others(len(tasks.goal), rng)
   return dataclasses.replace(tasks, tokens=tasks.tokens[donors])
+
+
+def others(count: int, rng: np.random.Generator) -> np.ndarray:
+  """Returns a random order in which no row keeps its place."""
+  order = rng.permutation(count)
+  return np.roll(order, 1)[np.argsort(order)]
