@@ -35,8 +35,9 @@ run() {
   local source=--source_dir=$REM_JAX_TEST_DATA/data/r2r
   XLA_FLAGS= python3 -m pytest -q -n 4 -W ignore tests/agents tests/training tests/world \
     tests/runtime/test_ragged.py tests/runtime/test_noise.py
-  python3 -m rem_jax.bench "$source" --repeats=200 --json | tee "$1/bench.json"
-  python3 -m rem_jax.bench "$source" --repeats=5 --profile_dir="$unpacked/trace"
+  python3 -m rem_jax.bench "$source" --repeats=50 --json | tee "$1/bench.json"
+  python3 -m rem_jax.bench "$source" --only=ilrl_update --repeats=5 \
+    --profile_dir="$unpacked/trace"
   tar --create --gzip --file "$1/trace.tar.gz" --directory "$unpacked" trace
   time python3 -m rem_jax.main --config=r2r_captions "$source" --notfds \
     --data_dir="$unpacked/cache" --workdir="$unpacked/r2r_captions"

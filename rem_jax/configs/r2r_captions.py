@@ -2,7 +2,7 @@
 
   python -m rem_jax.main --config=r2r_captions --workdir=runs/r2r_captions
 
-About 10 minutes on two CPU cores, to 47-48% success on val_unseen.
+About 10 minutes on two CPU cores, to 47-49% success on val_unseen.
 """
 
 from ml_collections import ConfigDict

@@ -2,7 +2,8 @@
 
   python -m rem_jax.main --config=r2r_captions_envdrop --workdir=runs/envdrop
 
-TIME
+About 36 minutes on two CPU cores, to 49% success on val_unseen, which is no
+better than the agent that it starts from.
 """
 
 from ml_collections import ConfigDict

@@ -3,7 +3,9 @@
   python -m rem_jax.main --config=r2r_vlnbert --workdir=runs/r2r_vlnbert \\
     --features=ResNet-152-places365.tsv
 
-TIME
+At the benchmark's mean rate its updates take under four hours on an H100. The
+paper reports 63.6% success on val_unseen. That needs PREVALENT's weights and
+data (docs/agents.md); this config starts from BERT, and we have not trained it.
 """
 
 from ml_collections import ConfigDict
