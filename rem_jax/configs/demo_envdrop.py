@@ -2,7 +2,7 @@
 
   python -m rem_jax.main --config=demo_envdrop --workdir=runs/demo_envdrop
 
-About four minutes on two CPU cores, to about 98% success on unseen houses.
+At most about four minutes on two CPU cores, to about 98% success on unseen houses.
 """
 
 from ml_collections import ConfigDict
