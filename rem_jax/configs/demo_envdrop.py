@@ -2,7 +2,7 @@
 
   python -m rem_jax.main --config=demo_envdrop --workdir=runs/demo_envdrop
 
-At most about four minutes on two CPU cores, to about 98% success on unseen houses.
+Up to four minutes on two CPU cores, to about 98% success on unseen houses.
 """
 
 from ml_collections import ConfigDict
