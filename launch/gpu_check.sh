@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Checks, times and profiles the library on a GPU machine that has JAX, Flax,
-# Optax, Orbax and pytest, but no network. Run it from the repository root.
+# Optax, Orbax, PyTorch, sacreBLEU, safetensors and pytest, but no network.
 #
-#   launch/gpu_check.sh pack TEST_DATA   here: fills .carry/ (about 10 MB)
-#   launch/gpu_check.sh run OUTPUT_DIR   there: tests, benchmark, profile, training
+#   launch/gpu_check.sh pack TEST_DATA   here, in the root: fills .carry/ (about 10 MB)
+#   launch/gpu_check.sh run OUTPUT_DIR   there, in the root: tests, benchmark, profile, training
 #   launch/gpu_check.sh exec COMMAND...  there: any command, with the packed files
 set -euo pipefail
 

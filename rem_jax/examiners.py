@@ -17,7 +17,7 @@ from rem_jax.runtime.noise import Noise
 from rem_jax.runtime.results import Results
 from rem_jax.training import controls, evaluation
 from rem_jax.training.rollout import rollout
-from rem_jax.training.speaking import References, path_id
+from rem_jax.training.speaking import References
 from rem_jax.world import metrics
 from rem_jax.world.tables import Task, World
 from rem_jax.world.walking import Walker
@@ -151,7 +151,7 @@ class SpeakerExaminer:
     """Writes the instructions and a control's scores, and shows those."""
     for split, texts in spoken.items():
       pairs = zip(self._references[split].paths, texts, strict=True)
-      records = [{"path_id": path_id(e), "instruction": t} for e, t in pairs]
+      records = [{"path_id": e.path_id, "instruction": t} for e, t in pairs]
       files.write_json(folder / "predictions" / f"{split}.json", records)
     # Much of BLEU comes from fluency alone, which this measures.
     texts = spoken[_CONTROL_SPLIT]

@@ -58,6 +58,10 @@ class Episode:
   crossing: int = 0
   legs: int = 1
 
+  @property
+  def path_id(self) -> str:
+    return self.instr_id.rsplit("_", 1)[0]
+
   def places(self) -> list[tuple[str, str]]:
     """Returns the path as (scan, viewpoint) pairs."""
     second = self.join.second.scan if self.join and self.crossing else self.scan

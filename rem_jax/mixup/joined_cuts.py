@@ -30,7 +30,7 @@ def align(
   uncut = [episode for leg in legs for episode in leg.episodes()]
   aligned = collections.defaultdict(list)
   for episode in alignments.align(uncut, source_dir, kind, split):
-    aligned[episode.instr_id.rsplit("_", 1)[0]].append(episode)
+    aligned[episode.path_id].append(episode)
 
   episodes = []
   for record in records:

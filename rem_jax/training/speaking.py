@@ -41,10 +41,6 @@ def surprises(
   return jnp.where(targets == PAD, 0, each)
 
 
-def path_id(episode: Episode) -> str:
-  return episode.instr_id.rsplit("_", 1)[0]
-
-
 class References:
   """The instructions of a split, by path.
 
@@ -58,7 +54,7 @@ class References:
 
     by_path = collections.defaultdict(list)
     for episode in episodes:
-      by_path[path_id(episode)].append(episode)
+      by_path[episode.path_id].append(episode)
     self.paths = [group[0] for group in by_path.values()]
     texts = [
       [" ".join(token.text for token in tokenize(e.instruction)) for e in group]
