@@ -12,10 +12,10 @@ from rem_jax.agents.speaker import Speaker
 from rem_jax.data.augmented import Augmented
 from rem_jax.experiment import Experiment
 from rem_jax.runtime import mesh as mesh_lib
+from rem_jax.runtime.shuffling import Shuffled
 from rem_jax.settings import EnvDropSettings
 from rem_jax.training import batches, update
 from rem_jax.training.back_translation import back_translation_loss
-from rem_jax.training.batches import Shuffled
 from rem_jax.training.objective import Batch, navigation_loss
 from rem_jax.training.speaking import speaker_loss
 from rem_jax.training.update import Metrics, TrainState

@@ -15,9 +15,9 @@ from rem_jax.mixup.triplets import Recipe
 from rem_jax.runtime.config import as_dataclass
 from rem_jax.runtime.errors import InputError
 from rem_jax.runtime.limits import Count
+from rem_jax.runtime.optimizer import OptimizerSpec
 from rem_jax.training.back_translation import BackTranslation
 from rem_jax.training.objective import Objective
-from rem_jax.training.optimizer import OptimizerSpec
 from rem_jax.weights.pretrained import BERT
 
 Metric = Literal["success", "spl", "cls", "ndtw", "sdtw"]

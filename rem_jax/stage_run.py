@@ -13,9 +13,9 @@ from rem_jax.experiment import Experiment
 from rem_jax.runtime import files, loop, results
 from rem_jax.runtime import mesh as mesh_lib
 from rem_jax.runtime.checkpoints import Checkpoints
+from rem_jax.runtime.optimizer import make_optimizer
 from rem_jax.stages import SPEAKER, Stage
 from rem_jax.training import update
-from rem_jax.training.optimizer import make_optimizer
 
 Choice = Literal["best", "last"]
 
@@ -75,10 +75,11 @@ class StageRun:
       f"{mesh_lib.describe(mesh)}.",
       flush=True,
     )
+    one_update = course.compile(experiment, optimizer)
     with self._checkpoints(writing=True) as checkpoints:
       loop.train(
         state,
-        course.compile(experiment, optimizer),
+        lambda state, steps: one_update(state, steps.start),
         lambda state: self._examiner.score(
           self._performance(int(state.step), state.agent)
         ),

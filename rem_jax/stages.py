@@ -10,8 +10,8 @@ from jaxtyping import PRNGKeyArray
 from rem_jax.agents.follower import FollowerSpec
 from rem_jax.agents.speaker import SpeakerSpec
 from rem_jax.agents.vlnbert import VlnBertSpec
+from rem_jax.runtime.optimizer import OptimizerSpec
 from rem_jax.settings import EnvDropSettings, Settings
-from rem_jax.training.optimizer import OptimizerSpec
 
 SPEAKER, FOLLOWER, FINAL = "speaker", "follower", ""
 

@@ -29,11 +29,11 @@ def batched(function, world):
   return lambda *args: mapped(world, *args)
 
 
-def command(module, *arguments, cwd=None, optimised=False):
+def command(module, *arguments, cwd=None, optimised=False, package="rem_jax"):
   """Runs a command; with `optimised`, under the compiler settings of users."""
   options = {"XLA_FLAGS": ""} if optimised else {}
   return subprocess.run(
-    [sys.executable, "-m", f"rem_jax.{module}", *map(str, arguments)],
+    [sys.executable, "-m", f"{package}.{module}", *map(str, arguments)],
     capture_output=True,
     text=True,
     cwd=cwd,

@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import pathlib
 from collections.abc import Iterable
+from typing import Any
 
 import tensorflow_datasets as tfds
 
@@ -16,7 +17,14 @@ def load_corpus(
   data_dir: pathlib.Path,
   splits: Iterable[str],
 ) -> Corpus:
-  """Returns splits of the named dataset, never made from other source files."""
+  """Returns splits of the named navigation dataset."""
+  return prepared(name, source_dir, data_dir).read_corpus(splits)
+
+
+def prepared(
+  name: str, source_dir: pathlib.Path, data_dir: pathlib.Path
+) -> Any:
+  """Returns the named builder, with its dataset made from these files."""
   module = importlib.import_module(
     f"tfds_builders.{name}.{name}_dataset_builder"
   )
@@ -34,4 +42,4 @@ def load_corpus(
     # TFDS would announce a download of unknown size.
     with contextlib.redirect_stdout(None):
       builder.download_and_prepare(download_config=config)
-  return builder.read_corpus(splits)
+  return builder

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 
 import tensorflow_datasets as tfds
 
+from blocks_jax.data import corpus
 from rem_jax import datasets
 from rem_jax.data import houses
 from rem_jax.mixup import alignments
@@ -13,6 +14,7 @@ from rem_jax.runtime import files
 from rem_jax.runtime.errors import InputError
 
 _R2R_SOURCES = pathlib.Path(__file__).with_name("r2r_sources.tsv")
+_BLOCKS_SOURCES = pathlib.Path(__file__).with_name("blocks_sources.tsv")
 
 
 def obtain(
@@ -34,11 +36,21 @@ def obtain(
     aligned.as_posix(),
   )
   wanted += ("captions/",) * captions
-  with _R2R_SOURCES.open(newline="") as table:
-    rows = csv.DictReader(table, delimiter="\t")
-    needed = [row for row in rows if row["file"].startswith(wanted)]
-  folder = data_dir / "downloads" / "r2r"
-  download(needed, folder)
+  return _download_some(_R2R_SOURCES, wanted, data_dir / "downloads" / "r2r")
+
+
+def obtain_blocks(dataset: str, data_dir: pathlib.Path) -> pathlib.Path:
+  wanted = tuple(corpus.file_names(dataset).values())
+  folder = data_dir / "downloads" / "blocks"
+  return _download_some(_BLOCKS_SOURCES, wanted, folder)
+
+
+def _download_some(
+  table: pathlib.Path, prefixes: tuple[str, ...], folder: pathlib.Path
+) -> pathlib.Path:
+  with table.open(newline="") as lines:
+    rows = csv.DictReader(lines, delimiter="\t")
+    download([row for row in rows if row["file"].startswith(prefixes)], folder)
   return folder
 
 

@@ -1,7 +1,6 @@
 """LSTMs with PyTorch's conventions, which do no work on padding."""
 
 import dataclasses
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +9,7 @@ from jaxtyping import Array, Float, Int
 
 from rem_jax.agents.layers import uniform
 from rem_jax.runtime.limits import Count, DropRate
+from rem_jax.runtime.lstm_state import LSTMState
 from rem_jax.runtime.ragged import Sequences, Tape, ragged_scan
 
 
@@ -26,16 +26,6 @@ class LSTMSpec:
   def __post_init__(self) -> None:
     if self.hidden_width % 2:
       raise ValueError("hidden_width must be even: each direction gets half")
-
-
-class LSTMState(NamedTuple):
-  hidden: Float[Array, "*B H"]
-  cell: Float[Array, "*B H"]
-
-  def advance(self, gates: Float[Array, "*B 4*H"]) -> "LSTMState":
-    i, f, g, o = jnp.split(gates, 4, -1)
-    cell = jax.nn.sigmoid(f) * self.cell + jax.nn.sigmoid(i) * jnp.tanh(g)
-    return LSTMState(jax.nn.sigmoid(o) * jnp.tanh(cell), cell)
 
 
 class LSTMGates(nnx.Module):

@@ -11,9 +11,10 @@ from jaxtyping import Array, Bool, Float, Int
 
 from rem_jax.agents import layers
 from rem_jax.agents.layers import Fuse, Linear
-from rem_jax.agents.lstm import BiLSTM, LSTMGates, LSTMSpec, LSTMState
+from rem_jax.agents.lstm import BiLSTM, LSTMGates, LSTMSpec
 from rem_jax.data.vocabulary import EOS, PAD, UNK
 from rem_jax.runtime.limits import DropRate
+from rem_jax.runtime.lstm_state import LSTMState
 from rem_jax.runtime.noise import Noise
 from rem_jax.runtime.ragged import Sequences, Tape, ragged_scan
 from rem_jax.world import guidance, walking

@@ -20,9 +20,9 @@ from rem_jax.data.wordpieces import WordPieces
 from rem_jax.experiment import Experiment
 from rem_jax.runtime import mesh as mesh_lib
 from rem_jax.runtime.errors import InputError
+from rem_jax.runtime.optimizer import make_optimizer
 from rem_jax.settings import EnvDropSettings, Mixup, Settings, VlnBertSettings
 from rem_jax.training import update
-from rem_jax.training.optimizer import make_optimizer
 from rem_jax.world.geometry import VIEWS
 from rem_jax.world.tables import NO_EDGE
 

@@ -59,3 +59,12 @@ def local_path(flag: flags.FlagHolder) -> pathlib.Path:
   if not flag.value or "://" in flag.value:
     raise InputError(f"--{flag.name}={flag.value}: expected a local path")
   return pathlib.Path(flag.value).expanduser()
+
+
+def empty_folder(flag: flags.FlagHolder) -> pathlib.Path:
+  """Makes a flag's folder. Refuses one in which files might be overwritten."""
+  folder = local_path(flag)
+  folder.mkdir(parents=True, exist_ok=True)
+  if any(folder.iterdir()):
+    raise InputError(f"--{flag.name}={flag.value}: the folder is not empty")
+  return folder

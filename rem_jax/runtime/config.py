@@ -46,10 +46,14 @@ def load(
     raise InputError(
       f"--config={name} is neither a file nor one of: {', '.join(names)}"
     )
-  for key, text in (overrides or {}).items():
+  override(config, overrides or {})
+  return config
+
+
+def override(config: ConfigDict, overrides: Mapping[str, str]) -> None:
+  for key, text in overrides.items():
     value = _parse(key, text, dict(flatten(config.to_dict())))
     config.update_from_flattened_dict({key: value})
-  return config
 
 
 def as_dataclass(config: ConfigDict, schema: Any) -> Any:

@@ -24,29 +24,38 @@ class Schedule:
   num_steps: int
   log_every: int
   checkpoint_every: int  # Each checkpoint is evaluated first.
-  best_by: tuple[str, str]  # The split and metric whose highest value is kept.
+  # The split and metric whose highest value is kept, besides the latest state.
+  best_by: tuple[str, str] | None
+  steps_per_call: int = 1  # At most; a call also ends at a log or checkpoint.
+
+  def next_call(self, done: int) -> range:
+    periods = self.log_every, self.checkpoint_every
+    due = [done + period - done % period for period in periods]
+    return range(done, min(done + self.steps_per_call, self.num_steps, *due))
 
 
 def train(
   state: State,
-  update: Callable[[State, int], tuple[State, Mapping[str, jax.Array]]],
+  update: Callable[[State, range], tuple[State, Mapping[str, Any]]],
   evaluate: Callable[[State], Results],
   *,
   schedule: Schedule,
   checkpoints: Checkpoints,
   workdir: pathlib.Path,
+  converged: Callable[[State], bool] = lambda state: False,
 ) -> None:
   """Trains until the latest checkpoint has had `schedule.num_steps` updates.
 
   Args:
     state: The state before any update. A later checkpoint replaces it, so
       then its shapes suffice.
-    update: Takes the state and the number of updates so far. Its metrics, which
-      must include `loss`, are fetched only when they are logged.
+    update: Takes the state and the steps to make, counted from 0. Its metrics,
+      which must include `loss`, are fetched only when they are logged.
     evaluate: Scores a state.
     schedule: When to do what.
     checkpoints: Where states are saved.
     workdir: Where logs are written.
+    converged: Whether to save and stop early.
   """
   done = checkpoints.latest_step() or 0
   if done >= schedule.num_steps:
@@ -60,40 +69,53 @@ def train(
     initial=done, total=schedule.num_steps, unit="step", disable=None
   )
   with contextlib.closing(log), bar:
-    pending, since = [], time.perf_counter()
-    for step in range(done + 1, schedule.num_steps + 1):
-      state, metrics = update(state, step - 1)
+    pending, counts, since = [], [], time.perf_counter()
+    step, ended = done, converged(state)
+    while not ended:
+      steps = schedule.next_call(step)
+      state, metrics = update(state, steps)
       pending.append(metrics)
-      bar.update()
-      saving = (
-        step % schedule.checkpoint_every == 0 or step == schedule.num_steps
-      )
+      counts.append(len(steps))
+      bar.update(len(steps))
+      step = steps.stop
+      ended = step == schedule.num_steps or converged(state)
+      saving = ended or step % schedule.checkpoint_every == 0
       if step % schedule.log_every and not saving:
         continue
-      row = _finite_means(pending, step)
-      row["seconds_per_step"] = (time.perf_counter() - since) / len(pending)
+      row = _finite_means(pending, counts, step)
+      row["seconds_per_step"] = (time.perf_counter() - since) / sum(counts)
       bar.set_postfix(loss=f"{row['loss']:.3f}", refresh=False)
       if saving:
         results = evaluate(state)
         row |= {k.replace(".", "/"): v for k, v in flatten(results)}
       log.write(step, row)
       if saving:
-        split, metric = schedule.best_by
-        checkpoints.save(step, state, results[split][metric])
-        scores = ", ".join(f"{s} {m[metric]:.3f}" for s, m in results.items())
+        score, summary = _rank(results, schedule.best_by, step)
+        checkpoints.save(step, state, score)
         with bar.external_write_mode():
-          print(
-            f"step {step}: loss {row['loss']:.3f}; {metric}: {scores}",
-            flush=True,
-          )
-      pending, since = [], time.perf_counter()
+          print(f"step {step}: loss {row['loss']:.3f}; {summary}", flush=True)
+      pending, counts, since = [], [], time.perf_counter()
+
+
+def _rank(
+  results: Results, best_by: tuple[str, str] | None, step: int
+) -> tuple[float, str]:
+  """Returns a checkpoint's score, and the figures to print with it."""
+  if best_by is None:
+    return step, ", ".join(f"{k} {v:.3f}" for k, v in flatten(results))
+  split, metric = best_by
+  scores = ", ".join(f"{s} {m[metric]:.3f}" for s, m in results.items())
+  return results[split][metric], f"{metric}: {scores}"
 
 
 def _finite_means(
-  pending: Sequence[Mapping[str, Any]], step: int
+  pending: Sequence[Mapping[str, Any]], counts: Sequence[int], step: int
 ) -> dict[str, float]:
   fetched = jax.device_get(pending)
-  means = {k: float(np.mean([m[k] for m in fetched])) for k in fetched[0]}
+  means = {
+    name: float(np.average([m[name] for m in fetched], weights=counts))
+    for name in fetched[0]
+  }
   for name, value in means.items():
     if not np.isfinite(value):
       raise FloatingPointError(

@@ -79,12 +79,15 @@ class Noise:
     scales, applies = self.shared_mask
     return jnp.where(applies[:, None, None], x * scales[:, None], dropped)
 
-  def categorical(
-    self, name: str, logits: Float[Array, "B N"]
-  ) -> Int[Array, " B"]:
-    """Samples each row's softmax, by the Gumbel trick."""
+  def uniform(self, name: str, shape: tuple[int, ...]) -> Float[Array, "B ..."]:
     # 23 bits and a half are exact in float32, so this is never 0 or 1.
-    uniform = ((self._bits(name, logits.shape[1:]) >> 9) + 0.5) / 2**23
+    return ((self._bits(name, shape) >> 9) + 0.5) / 2**23
+
+  def categorical(
+    self, name: str, logits: Float[Array, "B *R N"]
+  ) -> Int[Array, "B *R"]:
+    """Samples each row's softmax, by the Gumbel trick."""
+    uniform = self.uniform(name, logits.shape[1:])
     return (logits - jnp.log(-jnp.log(uniform))).argmax(-1)
 
   def _bits(

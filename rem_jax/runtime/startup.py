@@ -1,6 +1,7 @@
 """Process-wide settings that commands make before they compute."""
 
 import ctypes
+import os
 import pathlib
 import platform
 
@@ -16,6 +17,13 @@ def prepare(compilation_cache: pathlib.Path | None = None) -> None:
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
   if platform.libc_ver()[0] == "glibc":
     _reuse_scratch_memory()
+
+
+def cores() -> int:
+  """Returns how many cores this process may use."""
+  if platform.system() == "Linux":
+    return len(os.sched_getaffinity(0))
+  return os.cpu_count() or 1
 
 
 def _reuse_scratch_memory() -> None:

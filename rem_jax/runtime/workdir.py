@@ -53,7 +53,7 @@ def check_same(
   workdir: pathlib.Path,
   stored: Mapping[str, Any],
   identity: Mapping[str, Any],
-  must_match: Callable[[str], bool],
+  must_match: Callable[[str], object],
 ) -> None:
   """Refuses a run that differs from the workdir's in a key that matters."""
   current = dict(flatten(identity))

@@ -1,7 +1,6 @@
 """Which episodes each update trains on."""
 
 import dataclasses
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -9,28 +8,9 @@ import jax
 import numpy as np
 
 from rem_jax.data.vocabulary import PAD
+from rem_jax.runtime.shuffling import Shuffled
 from rem_jax.training.objective import Batch
 from rem_jax.world.tables import NO_EDGE, Task
-
-
-class Shuffled:
-  """Shuffled passes over some rows. A step's depend only on the arguments."""
-
-  def __init__(self, count: int, size: int, seed: int, stream: int = 0):
-    self._count, self._size = count, size
-
-    @functools.lru_cache(2)
-    def order(epoch: int) -> np.ndarray:
-      return np.random.default_rng([seed, epoch, stream]).permutation(count)
-
-    self._order = order
-
-  def __getitem__(self, step: int) -> np.ndarray:
-    drawn = step * self._size + np.arange(self._size)
-    epochs, places = np.divmod(drawn, self._count)
-    return np.concatenate(
-      [self._order(e)[places[epochs == e]] for e in np.unique(epochs)]
-    )
 
 
 def paired(

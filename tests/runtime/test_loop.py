@@ -11,7 +11,8 @@ from rem_jax.runtime.checkpoints import Checkpoints
 def count_to(workdir, num_steps, loss=lambda step: 1 / step):
   """Trains a counter whose score peaks at 4. Returns its best and last."""
 
-  def update(state, done):
+  def update(state, steps):
+    (done,) = steps
     assert state["count"] == done
     return {"count": state["count"] + 1}, {"loss": loss(done + 1)}
 

@@ -17,8 +17,9 @@ from rem_jax.agents.vlnbert import VlnBertSpec
 from rem_jax.data.vocabulary import EOS, PAD, UNK, Vocabulary
 from rem_jax.runtime import mesh as mesh_lib
 from rem_jax.runtime.noise import Noise
+from rem_jax.runtime.shuffling import Shuffled
 from rem_jax.training import back_translation, batches, losses, speaking, update
-from rem_jax.training.batches import Shuffled, select
+from rem_jax.training.batches import select
 from rem_jax.training.objective import Objective, navigation_loss
 from rem_jax.training.rollout import rollout
 from rem_jax.world.atlas import Atlas

@@ -1,4 +1,4 @@
-"""The optimisers, with PyTorch's constants and the reference's clipping."""
+"""The optimisers, with PyTorch's constants."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from rem_jax.runtime.limits import Natural, Positive, Share, Weight
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class OptimizerSpec:
-  """The defaults are the published ones."""
+  """The defaults are EnvDrop's."""
 
   name: Literal["rmsprop", "adam"] = "rmsprop"
   learning_rate: Weight = 1e-4
@@ -24,9 +24,14 @@ class OptimizerSpec:
 
 
 def make_optimizer(
-  spec: OptimizerSpec, num_steps: int, clipped_modules: Sequence[str]
+  spec: OptimizerSpec,
+  num_steps: int,
+  clipped_modules: Sequence[str] | None = None,
 ) -> optax.GradientTransformation:
-  """Returns the optimiser for a run of `num_steps` updates."""
+  """Returns the optimiser for a run of `num_steps` updates.
+
+  It clips each of `clipped_modules` by its own norm; with None, all as one.
+  """
   scalings = {
     "rmsprop": optax.scale_by_rms(decay=0.99, eps=1e-8, eps_in_sqrt=False),
     "adam": optax.scale_by_adam(),
@@ -39,17 +44,20 @@ def make_optimizer(
     return spec.learning_rate * warmth * decay(step)
 
   return optax.chain(
-    _clip_each(clipped_modules, spec.clip_norm),
+    _clip(clipped_modules, spec.clip_norm),
     scalings[spec.name],
     optax.add_decayed_weights(spec.weight_decay),
     optax.scale_by_learning_rate(rate),
   )
 
 
-def _clip_each(
-  modules: Sequence[str], limit: float
+def _clip(
+  modules: Sequence[str] | None, limit: float
 ) -> optax.GradientTransformation:
   def clip(gradients: Any, params: Any) -> Any:
+    if modules is None:
+      scale = limit / jnp.maximum(optax.tree.norm(gradients), limit)
+      return optax.tree.scale(scale, gradients)
     norms = {m: optax.tree.norm(getattr(gradients, m)) for m in modules}
     scales = {m: limit / jnp.maximum(n, limit) for m, n in norms.items()}
     return jax.tree.map_with_path(

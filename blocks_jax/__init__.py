@@ -1,0 +1,1 @@
+"""Blocks-world instruction following, with template and task augmentation."""

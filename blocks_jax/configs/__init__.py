@@ -1,0 +1,1 @@
+"""One experiment per module, each with a `get_config()`."""

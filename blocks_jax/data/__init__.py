@@ -1,0 +1,1 @@
+"""Examples, their readers and their generators. Free of JAX."""

@@ -1,0 +1,1 @@
+"""The three backbones and the auxiliary heads."""

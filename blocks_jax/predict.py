@@ -1,0 +1,50 @@
+"""Says which block a sentence moves, and where to.
+
+  python -m blocks_jax.predict --workdir=runs/blocks --input=moves.jsonl
+
+Each line of the input is one request:
+
+  {"instruction": "...", "blocks": [[x, y, z], ...], "decoration": "blank"}
+
+and each line of the output its answer: {"source": index, "target": [x, y, z]}.
+"""
+
+import json
+
+from absl import flags
+
+from rem_jax.runtime import cli, run_flags
+
+_WORKDIR = flags.DEFINE_string(
+  "workdir", None, "A run of blocks_jax.main.", required=True
+)
+_INPUT = flags.DEFINE_string(
+  "input", None, "A JSON Lines file, or /dev/stdin.", required=True
+)
+_DRAW = flags.DEFINE_string(
+  "draw", None, "A new or empty folder, for a picture of each move."
+)
+_DATA_DIR = run_flags.define_data_dir()
+
+
+def main(_: list[str]) -> None:
+  # Imported here, so that --help and mistyped flags answer at once.
+  from blocks_jax import trained
+  from blocks_jax.data import requests
+  from rem_jax.runtime import startup
+
+  workdir = cli.local_path(_WORKDIR)
+  asked = requests.read(cli.local_path(_INPUT), trained.decorations(workdir))
+  pictures = cli.empty_folder(_DRAW) if _DRAW.value else None
+  startup.prepare(run_flags.compilation_cache(_DATA_DIR))
+  moves = trained.load(workdir).model.predict(asked)
+  print("\n".join(map(json.dumps, moves)), flush=True)
+  if pictures:
+    from blocks_jax import drawing
+
+    for number, (request, move) in enumerate(zip(asked, moves, strict=True), 1):
+      drawing.draw(request, **move).savefig(pictures / f"{number}.png")
+
+
+if __name__ == "__main__":
+  cli.run(main)

@@ -1,0 +1,133 @@
+"""A run in its workdir: start or resume it, then report its scores."""
+
+import contextlib
+import dataclasses
+import pathlib
+import re
+from collections.abc import Callable
+from typing import Any
+
+from blocks_jax import metrics, trained
+from blocks_jax.data.examples import Corpus
+from blocks_jax.data.text import Vocabulary
+from blocks_jax.ensemble import Ensemble
+from blocks_jax.settings import Settings
+from blocks_jax.trained import Model
+from blocks_jax.training.material import Material
+from blocks_jax.training.trainer import State, Trainer
+from rem_jax.runtime import files, loop, results
+from rem_jax.runtime import workdir as workdir_lib
+from rem_jax.runtime.checkpoints import Checkpoints
+
+SCORED_SPLITS = ("dev", "test")
+_FREE = re.compile(r"config\.(num_steps|checkpoint_every|log_every)")
+_FIXED_ON_SCORING = re.compile(r"config\.(dataset|backbone)")
+
+
+def train(
+  settings: Settings,
+  corpus: Corpus,
+  workdir: pathlib.Path,
+  *,
+  start: Callable[[Trainer], State] = Trainer.start,
+  watch: Callable[[int, Model], None] | None = None,
+) -> None:
+  """Trains, or resumes from the workdir's checkpoint.
+
+  Args:
+    settings: The config.
+    corpus: Its train split is learnt, and its dev split selects weights.
+    workdir: Refused if it holds another run.
+    start: Makes the state at step 0.
+    watch: Is shown the step and the current weights at each logged step.
+  """
+  record = trained.read_record(workdir)
+  resuming = record is not None and (workdir / "checkpoints").exists()
+  vocabulary = Vocabulary.read(workdir / "vocab.txt") if resuming else None
+  material = Material(settings, corpus.splits["train"], vocabulary)
+  identity = _identity(settings, corpus)
+  if record is not None:
+    workdir_lib.check_same(
+      workdir, record, identity, lambda key: not _FREE.fullmatch(key)
+    )
+  encoder = material.encoder
+  workdir_lib.record(workdir, identity)
+  encoder.vocabulary.write(workdir / "vocab.txt")
+
+  ensemble = Ensemble(settings, len(encoder.vocabulary))
+  dev = encoder.rows(corpus.splits["dev"])
+  trainer = Trainer(settings, material, ensemble, dev)
+
+  def update(state: State, steps: range) -> tuple[State, dict[str, float]]:
+    state, losses = trainer.update(state, steps)
+    if watch and steps.stop % settings.log_every == 0:
+      watch(steps.stop, Model(encoder, ensemble, state.learner.network))
+    return state, losses
+
+  def evaluate(state: State) -> results.Results:
+    return {"dev": metrics.means(ensemble.pooled(state.best, dev), dev)}
+
+  with contextlib.closing(Checkpoints(workdir)) as checkpoints:
+    done = checkpoints.latest_step()
+    if done and done >= settings.num_steps:
+      return
+    print(
+      f"Training {settings.networks} x {settings.backbone} on "
+      f"{settings.dataset}.",
+      flush=True,
+    )
+    loop.train(
+      trainer.shapes() if done else start(trainer),
+      update,
+      evaluate,
+      schedule=loop.Schedule(
+        num_steps=settings.num_steps,
+        log_every=settings.log_every,
+        checkpoint_every=settings.checkpoint_every,
+        best_by=None,  # The state holds each network's best weights.
+        steps_per_call=trainer.steps_per_call,
+      ),
+      checkpoints=checkpoints,
+      workdir=workdir,
+      converged=trainer.converged,
+    )
+
+
+def report(
+  settings: Settings, corpus: Corpus, workdir: pathlib.Path
+) -> results.Results:
+  """Scores the workdir's model, then writes and shows the results."""
+  run = trained.load(workdir)
+  workdir_lib.check_same(
+    workdir,
+    run.record,
+    _identity(settings, corpus),
+    _FIXED_ON_SCORING.fullmatch,
+  )
+  chosen = "the last weights"
+  if run.settings.selection.every:
+    chosen = f"the best on dev, from steps {run.best_steps}"
+  print(f"\nScoring the checkpoint of step {run.step}: {chosen}.", flush=True)
+  scores = {}
+  for split in SCORED_SPLITS:
+    examples = corpus.splits[split]
+    rows = run.model.encoder.rows(examples)
+    answers = run.model.pooled(rows)
+    scores[split] = metrics.means(answers, rows)
+    moves = zip(examples, trained.moves(answers), strict=True)
+    files.write_json(
+      workdir / "predictions" / f"{split}.json",
+      [{"id": example.id, **move} for example, move in moves],
+      indent=0,
+    )
+  files.write_json(workdir / "results.json", scores)
+  print(f"\n{results.table(scores)}")
+  return scores
+
+
+def _identity(settings: Settings, corpus: Corpus) -> dict[str, Any]:
+  decorations = {example.decoration for example in corpus.splits["train"]}
+  return {
+    "config": dataclasses.asdict(settings),
+    "inputs": {"corpus": corpus.digest, "decorations": sorted(decorations)},
+  }

@@ -1,0 +1,1 @@
+"""The runs, statistics, tables and figures of the paper's study."""

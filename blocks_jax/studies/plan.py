@@ -1,0 +1,85 @@
+"""The study's runs, and which of them each table and figure needs."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from blocks_jax import settings as settings_lib
+from blocks_jax.settings import Settings
+from rem_jax.runtime import config as config_lib
+
+SEEDS = 5
+FRACTIONS = (0.1, 0.3, 1.0)
+_CURVE_EPOCHS = 16
+_LABELED_EPOCHS = 15  # These runs take most of the study's time.
+
+_QUADRANT = {"auxiliary.quadrant": True}
+_AUX = _QUADRANT | {"auxiliary.anchor": True}
+_AUG = {"pretraining.enabled": True}
+_ABSOLUTE = {"pretraining.source": "TA", "pretraining.target": "SA"}
+_VARIANTS: dict[str, dict[str, Any]] = {
+  "": {},
+  "+Aux": _AUX,
+  "+Aug": _AUG,
+  "+Aux+Aug": _AUX | _AUG,
+  "+Q": _QUADRANT,
+  "+Q+Aug": _QUADRANT | _AUG | _ABSOLUTE,
+  "+ByMove": {"batch_by_move": True},
+  "+Sampling": {"tan.target_loss": "sampling"},
+}
+
+
+class Arm(NamedTuple):
+  """One run, with all its seeds."""
+
+  config: str
+  variant: str = ""
+  fraction: float = 1.0
+
+  @property
+  def folder(self) -> str:
+    share = f"_{self.fraction:.0%}"[:-1] if self.fraction < 1 else ""
+    return f"{self.config}{self.variant.replace('+', '_').lower()}{share}"
+
+  @property
+  def label(self) -> str:
+    return ("T" if self.config.endswith("tan") else "B") + self.variant
+
+  @property
+  def has_curve(self) -> bool:
+    return self.config == "unlabeled_tan"
+
+  def settings(self, overrides: Mapping[str, str]) -> Settings:
+    config = config_lib.load(self.config, "blocks_jax.configs")
+    config.update_from_flattened_dict(_VARIANTS[self.variant])
+    config.members, config.train_fraction = SEEDS, self.fraction
+    epochs = config.num_steps // config.selection.every
+    if self.config == "labeled_bisk":
+      epochs = _LABELED_EPOCHS
+    if self.has_curve:
+      epochs, config.selection.patience = _CURVE_EPOCHS, 0
+    epoch = math.ceil(config.selection.every * self.fraction)
+    config.num_steps = epochs * epoch
+    config.log_every = config.selection.every = epoch
+    # Short epochs would else stop a network on its first plateau.
+    patience = config.selection.patience / math.sqrt(self.fraction)
+    config.selection.patience = round(patience)
+    config_lib.override(config, overrides)
+    return settings_lib.validate(config)
+
+
+def _arms(config: str, *variants: str) -> list[Arm]:
+  return [Arm(config, variant) for variant in ("", *variants)]
+
+
+PARTS = {
+  "table2_unlabeled": _arms("unlabeled_bisk", "+Aux", "+Aux+Aug", "+ByMove"),
+  "table3": _arms("unlabeled_bisk", "+Q", "+Q+Aug"),
+  "figure3": _arms("unlabeled_tan", "+Aug", "+Sampling"),
+  "figure4": [
+    arm._replace(fraction=fraction)
+    for fraction in FRACTIONS
+    for arm in _arms("unlabeled_bisk", "+Aux", "+Aug", "+Aux+Aug")
+  ],
+  "table2_labeled": _arms("labeled_bisk", "+Aux", "+Aux+Aug"),
+}

@@ -1,0 +1,149 @@
+"""Writes the study as Markdown, with the paper's numbers beside ours."""
+
+import pathlib
+from collections.abc import Iterable, Mapping, Sequence
+
+from blocks_jax.studies import figures, paper, plan, statistics
+from blocks_jax.studies.figures import SUBTASKS
+from blocks_jax.studies.measuring import Measured
+from blocks_jax.studies.plan import Arm
+from blocks_jax.studies.statistics import Bootstrap
+from rem_jax.runtime import files
+
+Study = Mapping[Arm, Measured]
+
+_INTRODUCTION = """\
+# The blocks study
+
+Written by `python -m blocks_jax.study`. Figures are test means over {seeds}
+seeds, and distances are in block lengths. Brackets hold 95% intervals, from
+resampling moves and seeds. A gain is the improvement over the baseline in
+percent, paired by move and seed. It *holds* if its interval lies above zero, is
+*worse* if that lies below, and is else within *noise*. Intervals are not
+corrected for their number."""
+# The subtasks whose answer depends on the template's concept.
+_TAUGHT = {"TA": "source", "TR": "source", "SA": "target", "SR": "target"}
+
+
+def write(study: Study, workdir: pathlib.Path) -> str:
+  """Writes the parts whose runs are all in `study`, and returns the text."""
+  done = [p for p, arms in plan.PARTS.items() if set(arms) <= set(study)]
+  seeds = len(next(iter(study.values())).test["source_distance"])
+  blocks = [_INTRODUCTION.format(seeds=seeds)]
+  for part in "table2_unlabeled", "table2_labeled":
+    if part in done:
+      blocks += [f"## Table 2, {part.removeprefix('table2_')}"]
+      blocks += [_beside_paper(study, plan.PARTS[part], paper.TABLE_2)]
+  if "table3" in done:
+    arms = plan.PARTS["table3"]
+    size = paper.in_diagnostic_subset(study[arms[0]].examples).sum()
+    blocks += [
+      "## Table 3",
+      f"On the {size} test sentences that name a quadrant.",
+    ]
+    blocks += [_beside_paper(study, arms, paper.TABLE_3, subset=True)]
+  if "figure3" in done:
+    figures.learning_curves(study, workdir / "figure3.png")
+    blocks += ["## Figure 3", "![Source accuracy by update](figure3.png)"]
+    blocks += ["Each seed's best epoch on dev:", _tan_table(study)]
+  if "figure4" in done:
+    figures.by_fraction(study, workdir / "figure4.png")
+    blocks += ["## Figure 4", "![Distance by amount of data](figure4.png)"]
+    blocks += [_fraction_table(study)]
+  if any(arm.config == "unlabeled_bisk" for arm in study):
+    blocks += ["## Generated test sets", _generated_table(study)]
+  text = "\n\n".join(blocks) + "\n"
+  files.write_bytes(workdir / "report.md", text.encode())
+  return text
+
+
+def _beside_paper(
+  study: Study,
+  arms: Sequence[Arm],
+  reported: Mapping[Arm, tuple[float, float]],
+  *,
+  subset: bool = False,
+) -> str:
+  bootstrap, rows = study[arms[0]].bootstrap(subset=subset), []
+  for k, subtask in enumerate(SUBTASKS):
+    for arm in arms:
+      theirs, base = reported[arm][k], reported[arms[0]][k]
+      their_gain = f"{100 * (1 - theirs / base):.1f}" * bool(arm.variant)
+      mean, gain = _cells(study, arm, f"{subtask}_distance", bootstrap)
+      rows.append([subtask, arm.label, mean, f"{theirs:.2f}", gain, their_gain])
+  return _table(
+    ["", "Model", "Ours", "Paper", "Our gain", "Paper's gain"], rows
+  )
+
+
+def _tan_table(study: Study) -> str:
+  plain, augmented, sampling = plan.PARTS["figure3"]
+  rows = []
+  for title, metric, subset, arms, theirs in (
+    (
+      "source accuracy",
+      "source_accuracy",
+      False,
+      [augmented],
+      paper.FIGURE_3_GAIN,
+    ),
+    (
+      "on the subset",
+      "source_accuracy",
+      True,
+      [augmented],
+      paper.FIGURE_3_SUBSET_GAIN,
+    ),
+    ("target distance", "target_distance", False, [augmented, sampling], ""),
+  ):
+    bootstrap = study[plain].bootstrap(subset=subset)
+    for arm in plain, *arms:
+      cells = _cells(study, arm, metric, bootstrap)
+      rows.append([title, arm.label, *cells, str(theirs) * bool(arm.variant)])
+  return _table(["", "Model", "Ours", "Our gain", "Paper's gain"], rows)
+
+
+def _fraction_table(study: Study) -> str:
+  rows = []
+  for arm in plan.PARTS["figure4"]:
+    bootstrap = study[arm].bootstrap()
+    source, target = (
+      _cells(study, arm, f"{s}_distance", bootstrap) for s in SUBTASKS
+    )
+    rows.append([f"{arm.fraction:.0%}", arm.label, *source, *target])
+  return _table(["Data", "Model", "Source", "Gain", "Target", "Gain"], rows)
+
+
+def _generated_table(study: Study) -> str:
+  rows = []
+  for arm, run in study.items():
+    if arm.config == "unlabeled_bisk" and run.generated:
+      scores = [run.generated[k][f"{s}_distance"] for k, s in _TAUGHT.items()]
+      # Each generated sentence has a move of its own.
+      bootstrap = Bootstrap(list(map(str, range(scores[0].shape[1]))))
+      theirs = (
+        f"{paper.SOURCE_ON_TA[arm]:.2f}" if arm in paper.SOURCE_ON_TA else ""
+      )
+      rows.append(
+        [arm.label, theirs, *(f"{bootstrap.mean(s):.2f}" for s in scores)]
+      )
+  headings = (f"{kind} {subtask}" for kind, subtask in _TAUGHT.items())
+  return _table(["Model", "Paper, TA source", *headings], rows)
+
+
+def _cells(
+  study: Study, arm: Arm, metric: str, bootstrap: Bootstrap
+) -> list[str]:
+  """Returns an arm's mean, and its gain over the same run without variant."""
+  scores = study[arm].test[metric]
+  mean = f"{bootstrap.mean(scores):.2f}"
+  if not arm.variant:
+    return [mean, ""]
+  baseline = study[arm._replace(variant="")].test[metric]
+  gain = bootstrap.gain(baseline, scores, 1 if "accuracy" in metric else -1)
+  return [mean, f"{gain:.1f} {statistics.verdict(gain)}"]
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+  lines = [headings, ["---"] * len(headings), *rows]
+  return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -1,0 +1,99 @@
+"""Opens the model in a workdir. It needs neither the corpus nor TFDS."""
+
+import contextlib
+import pathlib
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from blocks_jax import settings as settings_lib
+from blocks_jax.data import board
+from blocks_jax.data.examples import Request
+from blocks_jax.data.tables import Encoder, Rows
+from blocks_jax.data.text import Vocabulary
+from blocks_jax.ensemble import Ensemble
+from blocks_jax.models.interface import Answers
+from blocks_jax.models.network import Network
+from blocks_jax.settings import Settings
+from rem_jax.runtime import config
+from rem_jax.runtime import mesh as mesh_lib
+from rem_jax.runtime import workdir as workdir_lib
+from rem_jax.runtime.checkpoints import Checkpoints
+from rem_jax.runtime.errors import InputError
+
+
+class Model(NamedTuple):
+  encoder: Encoder
+  ensemble: Ensemble
+  networks: Network
+
+  def pooled(self, rows: Rows) -> Answers:
+    return self.ensemble.pooled(self.networks, rows)
+
+  def predict(self, requests: Sequence[Request]) -> list[dict[str, Any]]:
+    # With every slot, any boards share one compiled shape.
+    return moves(
+      self.pooled(self.encoder.rows(requests, slots=board.MAX_BLOCKS))
+    )
+
+  def by_member(self, rows: Rows) -> Answers:
+    return self.ensemble.by_member(self.networks, rows)
+
+
+class Run(NamedTuple):
+  settings: Settings
+  record: dict[str, Any]
+  step: int
+  best_steps: list[int]  # Where each network's weights come from.
+  model: Model
+
+
+def read_record(workdir: pathlib.Path) -> dict[str, Any] | None:
+  record = workdir_lib.read_record(workdir)
+  if record is not None and "inputs.decorations" not in record:
+    raise InputError(f"{workdir} holds a run, but not one of blocks_jax")
+  return record
+
+
+def decorations(workdir: pathlib.Path) -> list[str]:
+  """Returns the kinds of block that a run was trained on."""
+  return _required_record(workdir)["inputs.decorations"]
+
+
+def _required_record(workdir: pathlib.Path) -> dict[str, Any]:
+  record = read_record(workdir)
+  if record is None:
+    raise InputError(f"{workdir}: holds no run")
+  return record
+
+
+def load(workdir: pathlib.Path) -> Run:
+  record = _required_record(workdir)
+  stored = config.load(str(workdir / "config.json"), "blocks_jax.configs")
+  settings = settings_lib.validate(stored)
+  vocabulary = Vocabulary.read(workdir / "vocab.txt")
+  ensemble = Ensemble(settings, len(vocabulary))
+  one = {"best": ensemble.blank, "best_step": np.int32(0)}
+  stacked = jax.tree.map(
+    lambda x: jax.ShapeDtypeStruct((settings.networks, *x.shape), x.dtype), one
+  )
+  with contextlib.closing(Checkpoints(workdir, writing=False)) as checkpoints:
+    step = checkpoints.latest_step()
+    if step is None:
+      raise InputError(f"{workdir}: holds no checkpoint yet")
+    like = mesh_lib.replicated_shapes(mesh_lib.make_mesh(), stacked)
+    saved = checkpoints.restore(step, like)
+  model = Model(
+    Encoder(vocabulary, settings.links_names), ensemble, saved["best"]
+  )
+  return Run(settings, record, step, saved["best_step"].tolist(), model)
+
+
+def moves(answers: Answers) -> list[dict[str, Any]]:
+  """Returns answers as `predict` prints them."""
+  # Adding zero turns -0.0 into 0.0.
+  targets = (answers.target.astype(float).round(5) + 0.0).tolist()
+  pairs = zip(answers.source.tolist(), targets, strict=True)
+  return [{"source": source, "target": target} for source, target in pairs]

@@ -1,0 +1,1 @@
+"""Batches, the compiled updates, and networks trained side by side."""

@@ -1,0 +1,29 @@
+"""Fixtures: a small generated corpus, and the real one where it is at hand."""
+
+import pytest
+
+from blocks_jax.data import corpus
+from tests.blocks.corpus_files import write_corpus
+
+
+@pytest.fixture(scope="session")
+def blocks_dir(test_data):
+  return test_data / "data" / "blocks"
+
+
+@pytest.fixture(scope="session")
+def real(blocks_dir):
+  return {
+    kind: corpus.read(f"blocks_{kind}", blocks_dir).splits
+    for kind in ("labeled", "unlabeled")
+  }
+
+
+@pytest.fixture(scope="session")
+def small_dir(tmp_path_factory):
+  return write_corpus(tmp_path_factory.mktemp("blocks"))
+
+
+@pytest.fixture(scope="session")
+def small(small_dir):
+  return corpus.read("blocks_unlabeled", small_dir)

@@ -1,0 +1,1 @@
+"""The `blocks_labeled` dataset."""
