@@ -7,8 +7,8 @@ from blocks_jax.configs import _best
 
 def get_config() -> ConfigDict:
   config = _best.relational("blocks_labeled")
-  config.num_steps = 4_000
+  config.num_steps, config.members = 4_000, 4
   config.augmentation.update(
-    mirror=True, composed=60_000, word_dropout=0.05, jitter=0.0
+    mirror=True, composed=80_000, composed_ratio=0.5, word_dropout=0.05
   )
   return config

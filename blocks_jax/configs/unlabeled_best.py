@@ -7,8 +7,12 @@ from blocks_jax.configs import _best
 
 def get_config() -> ConfigDict:
   config = _best.relational("blocks_unlabeled")
-  config.num_steps = 4_000
+  config.num_steps, config.members = 6_000, 6
   config.augmentation.update(
-    mirror=True, composed=60_000, word_dropout=0.05, jitter=0.2
+    mirror=True,
+    composed=200_000,
+    composed_ratio=6.0,
+    word_dropout=0.05,
+    jitter=0.2,
   )
   return config

@@ -15,7 +15,8 @@ class Estimate(NamedTuple):
   high: float
 
   def __format__(self, spec: str) -> str:
-    return f"{self.value:{spec}} [{self.low:{spec}}, {self.high:{spec}}]"
+    value, low, high = (f"{number:z{spec}}" for number in self)
+    return f"{value} [{low}, {high}]"
 
 
 class Bootstrap:

@@ -101,7 +101,7 @@ def test_the_templates_use_the_whole_appendix():
 
 
 NOUN = "(?:block|box|cube|piece|brick)"
-EXTREME = rf"the (\w+most|highest|lowest) {NOUN}"
+EXTREME = rf"the ((?!center)\w+most|highest|lowest) {NOUN}"
 VERB = "(?:move|put|place|slide)"
 LOGO = rf"(?:the )?({'|'.join(LOGOS)})(?: (?:block|box|cube|logo))?"
 WAY = (

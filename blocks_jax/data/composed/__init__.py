@@ -16,12 +16,26 @@ VERSION = 1
 
 _SIZES = {"train": 24_000, "dev": 500, "test": 500}
 _TRIES_PER_SCENE = 5
-_FRAMES = (
-  *["{move|move|move|put|place|slide} BLOCK PLACE"] * 6,
-  *["{take|take|pick up|find} BLOCK {and|and|.|,} {move|put|place|set} it PLACE"] * 4,
-  "BLOCK {moves|moves|goes|should go|should be} PLACE",
-  "BLOCK {moves|moves|goes|should go|should be} PLACE",
+_MOVE = (
+  "{move|move|move|move|put|put|place|place|slide|"
+  "{shift|push|drag|bring|carry|set|position|reposition|relocate}}"
 )
+_TAKE = "{take|take|take|pick up|pick up|find|{grab|lift|select|get|remove}}"
+_PUT = "{move|move|put|put|place|place|set|{slide|drop|leave|position}}"
+_GOES = (
+  "{moves|moves|moves|goes|goes|should {go|be|move|end up|be placed}|"
+  "{belongs|needs to go|must be|is moved}}"
+)
+_FRAMES = {
+  f"{_MOVE} BLOCK PLACE": 38,
+  f"{_TAKE} BLOCK {{and|and|.|,}} {_PUT} it PLACE": 28,
+  f"BLOCK {_GOES} PLACE": 18,
+  f"{{please|now|next ,|can you|you should}} {_MOVE} BLOCK PLACE": 4,
+  "{i want|i need|i would like} BLOCK {|placed|moved|to be|to go} PLACE": 2,
+  f"{_MOVE} BLOCK so {{|that}} it {{is|sits|ends up}} PLACE": 3,
+  f"PLACE {{,|,|}} {_PUT} BLOCK": 5,
+  "PLACE {goes BLOCK|is where BLOCK {goes|belongs|should be}}": 2,
+}
 
 
 def generate(decorations: Sequence[str], size: int, stream: str) -> list[Example]:
@@ -50,15 +64,15 @@ def _examples(decorations: Sequence[str], stream: str) -> Iterator[Example]:
       place = destinations.any_place(destinations.Situation(rng, scene, moved))
       if not place:
         continue
-      frame = rng.choice(_FRAMES) + "{.|.|.|}"
+      (frame,) = rng.choices(list(_FRAMES), list(_FRAMES.values()))
       if place.level and rng.random() < 0.1:
-        frame = "stack BLOCK PLACE."
+        frame = "{stack|stack|add} BLOCK PLACE"
       pattern = frame.replace("BLOCK", phrase).replace("PLACE", place.phrase)
       name = f"{stream}-{next(numbers)}"
       yield Example(
         id=name,
         move=name,
-        instruction=wording.choose(rng, pattern),
+        instruction=wording.choose(rng, pattern + "{.|.|.|}"),
         decoration=scene.decoration,
         blocks=scene.blocks,
         source=moved.blocks[-1],

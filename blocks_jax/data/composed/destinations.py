@@ -76,6 +76,9 @@ def _beside(s: Situation) -> Destination:
   closely = "{||||directly|directly|just|immediately}"
   tail = "{||||||so they touch|touching it|so that they are touching}"
   said = f"{closely} {w.beyond(direction)} {phrase} {tail}"
+  if direction in board.SIDES and s.rng.random() < 0.1:
+    side = f"{{on|to}} {{its|the}} {w.SIDE[direction]} {{|side}}"
+    said = f"{{next to|beside|against}} {phrase} {{|,}} {side}"
   return Destination(said, _shifted(pile.point, direction))
 
 

@@ -170,7 +170,7 @@ def _tower(rng: random.Random, scene: Scene) -> Reference | None:
 
 def _top_of_tower(rng: random.Random, scene: Scene) -> Reference | None:
   if tower := _tower(rng, scene):
-    part = f"the {{top {w.BLOCK} {{of|from|off}}|{w.BLOCK} on top of|top of}}"
+    part = f"the {{top {w.BLOCK} {{of|from|off}}|{w.BLOCK} on top of|top {{of|of|off}}}}"
     return Reference(f"{part} {tower.phrase}", tower.pile)
   return None
 

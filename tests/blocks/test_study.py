@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+from blocks_jax.models.bisk import Bisk
+from blocks_jax.models.tan import Tan
+from blocks_jax.studies import measuring, plan, report, statistics
+from blocks_jax.studies.plan import Arm
+
+MOVES = np.repeat(np.arange(80), 9).astype(str)
+
+
+def test_intervals_cover_the_truth_although_sentences_share_their_move():
+  rng, bootstrap, covered = (
+    np.random.default_rng(0),
+    statistics.Bootstrap(MOVES),
+    0,
+  )
+  for _ in range(100):
+    scores = rng.normal(size=80).repeat(9) + 0.3 * rng.normal(size=(5, 720))
+    mean = bootstrap.mean(scores)
+    assert mean.value == pytest.approx(scores.mean())
+    covered += mean.low < 0 < mean.high
+  assert 88 <= covered < 100
+
+
+def test_gains_are_paired_by_move_and_allow_for_seeds():
+  rng, bootstrap = np.random.default_rng(0), statistics.Bootstrap(MOVES)
+  baseline = np.tile(rng.uniform(1, 5, 80).repeat(9), (5, 1))
+
+  def verdict(factors, sign=-1):
+    scores = baseline * np.array(factors)[:, None]
+    return statistics.verdict(bootstrap.gain(baseline, scores, sign))
+
+  assert bootstrap.gain(baseline, 0.99 * baseline, -1) == pytest.approx([1] * 3)
+  assert verdict([0.99] * 5) == "holds"
+  assert verdict([0.99] * 5, sign=1) == "worse"
+  assert verdict([0.8, 1.1, 0.9, 1.1, 1.0]) == "noise"
+
+
+def test_the_arms_follow_the_paper():
+  arms = {arm for part in plan.PARTS.values() for arm in part}
+  assert len({arm.folder for arm in arms}) == len(arms)
+  for arm in arms:
+    settings = arm.settings({})
+    assert (settings.members, settings.batch_size) == (5, 9)
+    assert settings.pretraining.enabled == ("+Aug" in arm.variant)
+    assert settings.auxiliary.anchor == ("+Aux" in arm.variant)
+
+
+def test_measured_arms_make_a_whole_report(small, tmp_path, monkeypatch):
+  monkeypatch.setattr(Bisk, "cpu_widths", ())
+  monkeypatch.setattr(Tan, "cpu_widths", ())
+  tiny = {"members": "2", "num_steps": "4", "log_every": "2"}
+  tiny |= {"pretraining.examples": "8", "pretraining.epochs": "1"}
+  tiny |= {
+    f"{b}.{w}_width": "4" for b in ("bisk", "tan") for w in ("word", "hidden")
+  }
+  laboratory = measuring.Laboratory(tmp_path)
+  bisk, tan = (
+    laboratory.measure(arm, arm.settings(tiny), small)
+    for arm in (
+      Arm("unlabeled_bisk", "+Aug"),
+      Arm("unlabeled_tan", "+Sampling"),
+    )
+  )
+  assert list(tan.curve) == [2, 4]
+  assert bisk.test["target_distance"].shape == (2, 60)
+  assert bisk.generated["TA"]["source_distance"].shape == (2, 1_000)
+
+  halved = bisk._replace(test={k: v / 2 for k, v in bisk.test.items()})
+  study = {
+    arm: tan if arm.has_curve else halved if arm.variant == "+Aux" else bisk
+    for part in plan.PARTS.values()
+    for arm in part
+  }
+  text = report.write(study, tmp_path)
+  assert (tmp_path / "report.md").read_text() == text
+  assert "| 3.21 | 50.0 [50.0, 50.0] holds | 7.5 |" in text
+  assert "| 2.76 | 0.0 [0.0, 0.0] noise | 11.5 |" in text
+  for name in "figure3.png", "figure4.png":
+    assert name in text
+    assert (tmp_path / name).read_bytes().startswith(b"\x89PNG")
