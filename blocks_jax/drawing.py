@@ -24,6 +24,7 @@ def draw(request: Request, source: int, target: Sequence[float]) -> Figure:
   reach = (
     max(board.extent(decoration), np.abs(blocks[slots, ::2]).max()) + board.SIDE
   )
+  axes.locator_params(nbins=5)
   axes.set(xlim=(-reach, reach), ylim=(-reach, reach), xlabel="x", ylabel="z")
   figure.text(
     0.5,

@@ -18,6 +18,7 @@ from blocks_jax.training.trainer import State, Trainer
 from rem_jax.runtime import files, loop, results
 from rem_jax.runtime import workdir as workdir_lib
 from rem_jax.runtime.checkpoints import Checkpoints
+from rem_jax.runtime.config import flatten
 
 SCORED_SPLITS = ("dev", "test")
 _FREE = re.compile(r"config\.(num_steps|checkpoint_every|log_every)")
@@ -47,8 +48,10 @@ def train(
   material = Material(settings, corpus.splits["train"], vocabulary)
   identity = _identity(settings, corpus)
   if record is not None:
+    # An older run behaved as the defaults of the keys that it lacks do.
+    assumed = dict(flatten(_identity(Settings(), corpus)))
     workdir_lib.check_same(
-      workdir, record, identity, lambda key: not _FREE.fullmatch(key)
+      workdir, assumed | record, identity, lambda key: not _FREE.fullmatch(key)
     )
   encoder = material.encoder
   workdir_lib.record(workdir, identity)

@@ -16,7 +16,7 @@ pack() {
     --python-version "${TARGET_PYTHON:-3.12}" --platform manylinux2014_x86_64 \
     --dest "$carry/wheels" ml_collections msgspec tensorboardX tokenizers
   tar --create --xz --dereference --file "$carry/data.tar.xz" --directory "$1" \
-    data/r2r golden parity
+    data/r2r data/blocks golden parity
 }
 
 unpack() {
@@ -34,7 +34,8 @@ unpack() {
 run() {
   local source=--source_dir=$REM_JAX_TEST_DATA/data/r2r
   XLA_FLAGS= python3 -m pytest -q -n 4 -W ignore tests/agents tests/training tests/world \
-    tests/runtime/test_ragged.py tests/runtime/test_noise.py
+    tests/runtime/test_ragged.py tests/runtime/test_noise.py \
+    tests/blocks/test_models.py
   python3 -m rem_jax.bench "$source" --repeats=50 --json | tee "$1/bench.json"
   python3 -m rem_jax.bench "$source" --only=ilrl_update --repeats=5 \
     --profile_dir="$unpacked/trace"
@@ -42,6 +43,12 @@ run() {
   time python3 -m rem_jax.main --config=r2r_captions "$source" --notfds \
     --data_dir="$unpacked/cache" --workdir="$unpacked/r2r_captions"
   cp "$unpacked/r2r_captions/results.json" "$1"
+  for config in unlabeled_bisk unlabeled_best; do
+    time python3 -m blocks_jax.main --config=$config --config.members=5 --notfds \
+      --source_dir="$REM_JAX_TEST_DATA/data/blocks" \
+      --data_dir="$unpacked/cache" --workdir="$unpacked/$config"
+    cp "$unpacked/$config/metrics.jsonl" "$1/$config.jsonl"
+  done
 }
 
 case ${1:-} in

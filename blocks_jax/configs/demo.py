@@ -1,4 +1,9 @@
-"""HEADER"""
+"""A small relational model on generated sentences. Needs no data.
+
+  python -m blocks_jax.main --config=demo --workdir=runs/blocks
+
+A minute on two CPU cores, to about 0.6 block lengths for source and target.
+"""
 
 from ml_collections import ConfigDict
 

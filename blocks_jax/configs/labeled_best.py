@@ -1,4 +1,9 @@
-"""HEADER"""
+"""An ensemble of four relational models for blocks with logos or digits.
+
+  python -m blocks_jax.main --config=labeled_best --workdir=DIR
+
+5 minutes on two CPU cores, to test distances of 0.05 and 0.23.
+"""
 
 from ml_collections import ConfigDict
 

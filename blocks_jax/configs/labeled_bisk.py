@@ -1,4 +1,9 @@
-"""HEADER"""
+"""Backbone B on blocks with logos or digits: the paper's baseline.
+
+  python -m blocks_jax.main --config=labeled_bisk --workdir=DIR
+
+About 2 minutes on two CPU cores, to test distances near 0.2 and 1.0.
+"""
 
 from ml_collections import ConfigDict
 

@@ -1,4 +1,9 @@
-"""HEADER"""
+"""Backbone T on blocks with logos or digits, with the expectation loss.
+
+  python -m blocks_jax.main --config=labeled_tan --workdir=DIR
+
+LT
+"""
 
 from ml_collections import ConfigDict
 

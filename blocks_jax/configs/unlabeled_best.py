@@ -1,4 +1,9 @@
-"""HEADER"""
+"""An ensemble of six relational models for blank blocks.
+
+  python -m blocks_jax.main --config=unlabeled_best --workdir=DIR
+
+8 minutes on two CPU cores, to test distances of 1.41 and 2.01.
+"""
 
 from ml_collections import ConfigDict
 

@@ -1,4 +1,9 @@
-"""HEADER"""
+"""Backbone B on blank blocks: the paper's baseline.
+
+  python -m blocks_jax.main --config=unlabeled_bisk --workdir=DIR
+
+About a minute on two CPU cores, to test distances near 3.1 and 3.5.
+"""
 
 from ml_collections import ConfigDict
 

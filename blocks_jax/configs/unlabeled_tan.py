@@ -1,4 +1,9 @@
-"""HEADER"""
+"""Backbone T on blank blocks, with the expectation loss.
+
+  python -m blocks_jax.main --config=unlabeled_tan --workdir=DIR
+
+UT
+"""
 
 from ml_collections import ConfigDict
 

@@ -11,7 +11,7 @@ from blocks_jax import metrics, runs, trained
 from blocks_jax.data import templates
 from blocks_jax.data.examples import Corpus, Example
 from blocks_jax.settings import Settings
-from blocks_jax.studies import paper
+from blocks_jax.studies import paper, plan
 from blocks_jax.studies.plan import Arm
 from blocks_jax.studies.statistics import Bootstrap
 from blocks_jax.training.trainer import State, Trainer
@@ -61,12 +61,10 @@ class Laboratory:
       watch=watch if arm.has_curve else None,
     )
     run = trained.load(folder)
+    tests = plan.GENERATED.get(arm.config, []) if arm.fraction == 1 else []
     generated = {
       kind: _score(run.model, templates.generate(kind, "test"))
-      for kind in templates.KINDS
-      if kind != "Labeled"
-      and arm.config == "unlabeled_bisk"
-      and arm.fraction == 1
+      for kind in dict(tests)
     }
     curve = {
       int(path.stem): dict(np.load(path)) for path in folder.glob("curve/*.npz")

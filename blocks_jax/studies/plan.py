@@ -28,6 +28,17 @@ _VARIANTS: dict[str, dict[str, Any]] = {
   "+Sampling": {"tan.target_loss": "sampling"},
 }
 
+# The templates that test a config, with the subtask that needs their concept.
+GENERATED = {
+  "unlabeled_bisk": [
+    ("TA", "source"),
+    ("TR", "source"),
+    ("SA", "target"),
+    ("SR", "target"),
+  ],
+  "labeled_bisk": [("Labeled", "source"), ("Labeled", "target")],
+}
+
 
 class Arm(NamedTuple):
   """One run, with all its seeds."""

@@ -21,8 +21,6 @@ resampling moves and seeds. A gain is the improvement over the baseline in
 percent, paired by move and seed. It *holds* if its interval lies above zero, is
 *worse* if that lies below, and is else within *noise*. Intervals are not
 corrected for their number."""
-# The subtasks whose answer depends on the template's concept.
-_TAUGHT = {"TA": "source", "TR": "source", "SA": "target", "SR": "target"}
 
 
 def write(study: Study, workdir: pathlib.Path) -> str:
@@ -50,8 +48,10 @@ def write(study: Study, workdir: pathlib.Path) -> str:
     figures.by_fraction(study, workdir / "figure4.png")
     blocks += ["## Figure 4", "![Distance by amount of data](figure4.png)"]
     blocks += [_fraction_table(study)]
-  if any(arm.config == "unlabeled_bisk" for arm in study):
-    blocks += ["## Generated test sets", _generated_table(study)]
+  for config, tests in plan.GENERATED.items():
+    if arms := [a for a in study if a.config == config and study[a].generated]:
+      blocks += [f"## Generated test sets, {config.removesuffix('_bisk')}"]
+      blocks += [_generated_table(study, arms, tests)]
   text = "\n\n".join(blocks) + "\n"
   files.write_bytes(workdir / "report.md", text.encode())
   return text
@@ -114,21 +114,19 @@ def _fraction_table(study: Study) -> str:
   return _table(["Data", "Model", "Source", "Gain", "Target", "Gain"], rows)
 
 
-def _generated_table(study: Study) -> str:
+def _generated_table(
+  study: Study, arms: Sequence[Arm], tests: Sequence[tuple[str, str]]
+) -> str:
   rows = []
-  for arm, run in study.items():
-    if arm.config == "unlabeled_bisk" and run.generated:
-      scores = [run.generated[k][f"{s}_distance"] for k, s in _TAUGHT.items()]
-      # Each generated sentence has a move of its own.
-      bootstrap = Bootstrap(list(map(str, range(scores[0].shape[1]))))
-      theirs = (
-        f"{paper.SOURCE_ON_TA[arm]:.2f}" if arm in paper.SOURCE_ON_TA else ""
-      )
-      rows.append(
-        [arm.label, theirs, *(f"{bootstrap.mean(s):.2f}" for s in scores)]
-      )
-  headings = (f"{kind} {subtask}" for kind, subtask in _TAUGHT.items())
-  return _table(["Model", "Paper, TA source", *headings], rows)
+  for arm in arms:
+    scores = [study[arm].generated[k][f"{s}_distance"] for k, s in tests]
+    # Each generated sentence has a move of its own.
+    bootstrap = Bootstrap(list(map(str, range(scores[0].shape[1]))))
+    cells = [f"{bootstrap.mean(own):.2f}" for own in scores]
+    if arm in paper.SOURCE_ON_TA:
+      cells[0] += f" (paper: {paper.SOURCE_ON_TA[arm]:.2f})"
+    rows.append([arm.label, *cells])
+  return _table(["Model", *map(" ".join, tests)], rows)
 
 
 def _cells(

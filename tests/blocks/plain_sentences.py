@@ -1,210 +1,172 @@
-"""Plain requests in no corpus or template list, with model-labelled answers.
+"""Plain requests that informed no model, with model-labelled answers.
 
-Each is (sentence, source, target as x, level, z).
+A case is a sentence, the block that it moves, and where to: a place (x, z), or
+a block with a shift of so many spaces (block, x, z), or the block to stack on.
 """
 
-_FLOOR, _SIDE, _SPACE = 0.0762, 0.1524, 1 / 6
+_SIDE, _SPACE = 0.1524, 1 / 6
 
-# A tower of three on the right, one of two at the top, and five loose blocks.
-_TOWERS = [
-  (0.5, 0, -0.1),
-  (0.5, 1, -0.1),
-  (0.5, 2, -0.1),
-  (-0.15, 0, 0.45),
-  (-0.15, 1, 0.45),
-  (-0.75, 0, 0.1),
-  (0.7, 0, 0.72),
-  (-0.55, 0, -0.6),
-  (0.02, 0, -0.03),
-  (0.25, 0, -0.75),
+# Boards list each block's x, level and z.
+_TWO_TOWERS = [
+  *[(-0.45, level, -0.2) for level in range(3)],
+  *[(0.35, level, 0.3) for level in range(2)],
+  (0.77, 0, -0.15),
+  (-0.68, 0, 0.66),
+  (0.52, 0, -0.62),
+  (0.0, 0, -0.05),
+  (-0.1, 0, -0.78),
 ]
-# One tower, a row of three at the bottom left, and five loose blocks.
-_ROW = [
-  (-0.6, 0, -0.5),
-  (-0.6 + _SPACE, 0, -0.5),
-  (-0.6 + 2 * _SPACE, 0, -0.5),
-  (0.2, 0, 0.25),
-  (0.2, 1, 0.25),
-  (-0.7, 0, 0.6),
-  (0.78, 0, 0.1),
-  (0.55, 0, -0.72),
-  (0.1, 0, 0.78),
-  (-0.25, 0, 0.22),
+_ONE_TOWER = [
+  *[(0.1, level, -0.3) for level in range(2)],
+  (-0.78, 0, 0.05),
+  (-0.55, 0, -0.7),
+  (0.6, 0, 0.58),
+  (-0.15, 0, 0.79),
+  (0.76, 0, -0.1),
+  (-0.3, 0, -0.28),
+  (0.1, 0, 0.12),
+  (0.62, 0, -0.66),
 ]
-
-
-def _by(board, block, x=0, z=0, up=0):
-  at = board[block]
-  return at[0] + x * _SPACE, at[1] + up, at[2] + z * _SPACE
-
-
-def _on_towers(block, **shift):
-  return _by(_TOWERS, block, **shift)
-
-
-def _on_row(block, **shift):
-  return _by(_ROW, block, **shift)
-
-
-_BLANK = {
-  "towers": [
-    ("Put the leftmost block on the taller tower.", 5, _on_towers(2, up=1)),
-    (
-      "Please move the middle block two spaces to the left.",
-      8,
-      _on_towers(8, x=-2),
-    ),
-    ("The lowest block goes in the top left corner.", 9, (-0.7, 0, 0.7)),
-    (
-      "Grab the upper right block and stack it on the center block.",
-      6,
-      _on_towers(8, up=1),
-    ),
-    (
-      "Move the bottom left cube just right of the leftmost cube.",
-      7,
-      _on_towers(5, x=1),
-    ),
-    ("Shift the highest block down by three spaces.", 6, _on_towers(6, z=-3)),
-    (
-      "Take the top off the tallest tower and put it below the middle block.",
-      2,
-      _on_towers(8, z=-1),
-    ),
-    ("Carry the central block to the lower right corner.", 8, (0.7, 0, -0.7)),
-    (
-      "I want the block furthest left placed directly above the lowest block.",
-      5,
-      _on_towers(9, z=1),
-    ),
-    (
-      "Add the southwest block to the top of the shorter stack.",
-      7,
-      _on_towers(4, up=1),
-    ),
-    (
-      "Slide the bottom block one space up and two spaces right.",
-      9,
-      _on_towers(9, x=2, z=1),
-    ),
-    (
-      "Set the northeast box down immediately west of the right tower.",
-      6,
-      _on_towers(0, x=-1),
-    ),
-  ],
-  "row": [
-    ("Stack the rightmost block on the tower.", 6, _on_row(4, up=1)),
-    ("Move the top left block to the center of the table.", 5, (0, 0, 0)),
-    (
-      "The block left of the tower should move to the top right corner.",
-      9,
-      (0.7, 0, 0.7),
-    ),
-    ("Drag the topmost block three spaces east.", 8, _on_row(8, x=3)),
-    ("Place the lowest block right under the tower.", 7, _on_row(3, z=-1)),
-    (
-      "Lift the top block of the stack and drop it on the far right block.",
-      4,
-      _on_row(6, up=1),
-    ),
-    (
-      "Bring the bottom right block to the left side of the highest block.",
-      7,
-      _on_row(8, x=-1),
-    ),
-    ("Push the northwest block south two squares.", 5, _on_row(5, z=-2)),
-    (
-      "Put the second highest block on top of the bottom block.",
-      5,
-      _on_row(7, up=1),
-    ),
-    (
-      "Extend the row of three to the right with the topmost block.",
-      8,
-      _on_row(2, x=1),
-    ),
-    (
-      "Above the rightmost block, put the block from the upper left.",
-      5,
-      _on_row(6, z=1),
-    ),
-    (
-      "Move the block nearest the right edge to the bottom middle.",
-      6,
-      (0, 0, -0.7),
-    ),
-  ],
-}
-
-# Twenty blocks off the lattice, none touching another.
-_SPREAD = [
-  (-0.82 + 0.41 * (i % 5) + 0.02 * (i % 3), 0, -0.78 + 0.5 * (i * 3 % 4))
+_SCATTERED = [
+  (-0.79 + 0.39 * (i * 2 % 5), 0, -0.74 + 0.47 * (i % 4) + 0.01 * i)
   for i in range(20)
 ]
+_ON_THE_LATTICE = [
+  ((i % 4 * 3 - 5) / 6, 0, (i // 4 * 3 - 4) / 6) for i in range(12)
+]
 
-
-def _named(block, **shift):
-  return _by(_SPREAD, block, **shift)
-
-
-_LABELED = {
-  "logo": [
-    ("Put BMW to the left of Shell.", 1, _named(11, x=-1)),
-    (
-      "Please move the Pepsi block just below the Toyota block.",
-      10,
-      _named(17, z=-1),
-    ),
-    ("Starbucks goes north of Adidas.", 13, _named(0, z=1)),
-    ("Right of Burger King is where UPS belongs.", 19, _named(2, x=1)),
-    (
-      "Drag Twitter so that it sits diagonally up and left of Nvidia.",
-      18,
-      _named(9, x=-1, z=1),
-    ),
-    ("Place Coca-Cola two spaces above McDonald\u2019s.", 3, _named(7, z=2)),
-    ("Move Heiniken one space to the right.", 5, _named(5, x=1)),
-    ("Set Target directly underneath Mercedes.", 15, _named(8, z=-1)),
-    (
-      "Line Esso up in the same row as HP, touching its right side.",
-      4,
-      _named(6, x=1),
-    ),
-    ("Underneath Stella Artois, put Texaco.", 16, _named(14, z=-1)),
-  ],
-  "digit": [
-    ("Move 7 above 12.", 6, _named(11, z=1)),
-    ("Put block 3 to the right of block 20.", 2, _named(19, x=1)),
-    ("Block 15 should end up southwest of block 4.", 14, _named(3, x=-1, z=-1)),
-    ("Slide number 2 down two spaces.", 1, _named(1, z=-2)),
-    ("Place block nine directly below block eleven.", 8, _named(10, z=-1)),
-    ("Take 1 and leave it just left of 18.", 0, _named(17, x=-1)),
-    ("Put 13 2 spaces above 5.", 12, _named(4, z=2)),
-    ("Next to 8, on its left, place 16.", 15, _named(7, x=-1)),
-    ("Carry block 10 to the middle of the board.", 9, (0, 0, 0)),
-    (
-      "Move 6 into the same column as 14 and the same row as 17.",
-      5,
-      (_SPREAD[13][0], 0, _SPREAD[16][2]),
-    ),
-  ],
-}
+_UNLABELED = [
+  (
+    "blank",
+    _TWO_TOWERS,
+    [
+      ("Put the rightmost block on top of the left tower.", 5, 2),
+      ("Move the center block three spaces up.", 8, (8, 0, 3)),
+      ("The top left block goes to the bottom left corner.", 6, (-0.7, -0.7)),
+      ("Stack the lowest block on the middle block.", 9, 8),
+      ("Put the lower right block just above the rightmost one.", 7, (5, 0, 1)),
+      ("Nudge the bottom block one space to the left.", 9, (9, -1, 0)),
+      (
+        "Take a block off the taller tower and put it left of the center "
+        "block.",
+        2,
+        (8, -1, 0),
+      ),
+      ("Send the middle block to the upper right corner.", 8, (0.7, 0.7)),
+      (
+        "Could you put the northwest block beneath the center block?",
+        6,
+        (8, 0, -1),
+      ),
+      ("Make the shorter tower taller using the far right block.", 5, 4),
+      ("Move the southeast cube two left and one up.", 7, (7, -2, 1)),
+      ("Just right of the upper tower, place the lowest block.", 9, (3, 1, 0)),
+    ],
+  ),
+  (
+    "blank",
+    _ONE_TOWER,
+    [
+      ("Add the leftmost block to the tower.", 2, 1),
+      ("Move the bottom left block to the top left.", 3, (-0.7, 0.7)),
+      (
+        "The block above the tower moves two spaces to the right.",
+        8,
+        (8, 2, 0),
+      ),
+      ("Slide the top block four spaces west.", 5, (5, -4, 0)),
+      (
+        "Put the top right block directly in front of the tower.",
+        4,
+        (0, 0, -1),
+      ),
+      ("Unstack the tower, putting its top block on the leftmost block.", 1, 2),
+      (
+        "Place the block left of the tower right of the topmost block.",
+        7,
+        (5, 1, 0),
+      ),
+      (
+        "Move the block in the lower right corner down below the rightmost "
+        "block.",
+        9,
+        (6, 0, -1),
+      ),
+      ("The second block from the left goes on the upper right block.", 3, 4),
+      (
+        "Pick up the far right block and set it in the bottom left corner.",
+        6,
+        (-0.7, -0.7),
+      ),
+      (
+        "Move the highest block so that it touches the tower's left side.",
+        5,
+        (0, -1, 0),
+      ),
+      (
+        "Put the southwest block two spaces north of the leftmost block.",
+        3,
+        (2, 0, 2),
+      ),
+    ],
+  ),
+]
+_LABELED = [
+  (
+    "logo",
+    _SCATTERED,
+    [
+      ("Move Shell to the right of Pepsi.", 11, (10, 1, 0)),
+      ("Could you put the UPS block under the BMW block?", 19, (1, 0, -1)),
+      ("Toyota should sit just west of Twitter.", 17, (18, -1, 0)),
+      ("Above Nvidia, place Burger King.", 2, (9, 0, 1)),
+      ("Send Adidas to the lower right corner of Starbucks.", 0, (13, 1, -1)),
+      ("Put Mercedes-Benz two spaces left of Esso.", 8, (4, -2, 0)),
+      ("Nudge HP up one space.", 6, (6, 0, 1)),
+      ("Place Texco right below McDonald\u2019s.", 16, (7, 0, -1)),
+      ("Make Target the left neighbour of Heineken.", 15, (5, -1, 0)),
+      ("Stella Artois goes north-east of Coke.", 14, (3, 1, 1)),
+    ],
+  ),
+  (
+    "digit",
+    _ON_THE_LATTICE,
+    [
+      ("Move 4 below 9.", 3, (8, 0, -1)),
+      ("Put block 11 on the left of block 2.", 10, (1, -1, 0)),
+      ("Block 1 goes northeast of block 7.", 0, (6, 1, 1)),
+      ("Move number 6 two spaces to the right.", 5, (5, 2, 0)),
+      ("Place twelve just above three.", 11, (2, 0, 1)),
+      ("Pick up 5 and set it down right of 10.", 4, (9, 1, 0)),
+      ("Put 3 2 spaces below 11.", 2, (10, 0, -2)),
+      ("To the left of 8, put 1.", 0, (7, -1, 0)),
+      ("Have 9 touch the top edge of 6.", 8, (5, 0, 1)),
+      ("Move 2 above 12, leaving one empty space between them.", 1, (11, 0, 2)),
+    ],
+  ),
+]
 
 
 def cases(labeled):
   """Yields each request with its right answer."""
-  boards = {"towers": _TOWERS, "row": _ROW}
-  floor = 0.1 if labeled else _FLOOR
-
-  def place(x, level, z):
-    return [x, floor + level * _SIDE, z]
-
-  for name, listed in (_LABELED if labeled else _BLANK).items():
-    for sentence, source, target in listed:
+  floor = 0.1 if labeled else _SIDE / 2
+  for decoration, board, listed in _LABELED if labeled else _UNLABELED:
+    blocks = [[x, floor + level * _SIDE, z] for x, level, z in board]
+    for sentence, source, goal in listed:
+      match goal:
+        case (x, z):
+          target = [x, floor, z]
+        case (by, x, z):
+          target = [
+            blocks[by][0] + x * _SPACE,
+            floor,
+            blocks[by][2] + z * _SPACE,
+          ]
+        case _:
+          target = [blocks[goal][0], blocks[goal][1] + _SIDE, blocks[goal][2]]
       request = {
         "instruction": sentence,
-        "blocks": [place(*block) for block in boards.get(name, _SPREAD)],
-        "decoration": name if labeled else "blank",
+        "blocks": blocks,
+        "decoration": decoration,
       }
-      yield request, {"source": source, "target": place(*target)}
+      yield request, {"source": source, "target": target}

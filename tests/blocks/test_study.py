@@ -68,11 +68,16 @@ def test_measured_arms_make_a_whole_report(small, tmp_path, monkeypatch):
   assert bisk.generated["TA"]["source_distance"].shape == (2, 1_000)
 
   halved = bisk._replace(test={k: v / 2 for k, v in bisk.test.items()})
-  study = {
-    arm: tan if arm.has_curve else halved if arm.variant == "+Aux" else bisk
-    for part in plan.PARTS.values()
-    for arm in part
+  labeled = bisk._replace(generated={"Labeled": bisk.generated["TA"]})
+  by_config = {
+    "unlabeled_bisk": bisk,
+    "unlabeled_tan": tan,
+    "labeled_bisk": labeled,
   }
+  study = {
+    arm: by_config[arm.config] for part in plan.PARTS.values() for arm in part
+  }
+  study[Arm("unlabeled_bisk", "+Aux")] = halved
   text = report.write(study, tmp_path)
   assert (tmp_path / "report.md").read_text() == text
   assert "| 3.21 | 50.0 [50.0, 50.0] holds | 7.5 |" in text

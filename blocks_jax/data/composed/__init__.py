@@ -13,6 +13,7 @@ from blocks_jax.data.composed.scenes import Scene
 from blocks_jax.data.examples import Corpus, Example
 
 VERSION = 1
+DEMO_DECORATIONS = ("blank", *board.DECORATIONS)  # Blank ones are harder.
 
 _SIZES = {"train": 24_000, "dev": 500, "test": 500}
 _TRIES_PER_SCENE = 5
@@ -45,8 +46,8 @@ def generate(decorations: Sequence[str], size: int, stream: str) -> list[Example
 
 def corpus() -> Corpus:
   """Returns a corpus of every decoration, which needs no download."""
-  decorations = ("blank", *board.DECORATIONS)
-  splits = {s: generate(decorations, size, s) for s, size in _SIZES.items()}
+
+  splits = {s: generate(DEMO_DECORATIONS, size, s) for s, size in _SIZES.items()}
   return Corpus(splits, f"composed-{VERSION}")
 
 

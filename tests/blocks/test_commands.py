@@ -1,0 +1,113 @@
+import functools
+import json
+
+import numpy as np
+import pytest
+
+from blocks_jax import settings
+from blocks_jax.data import composed
+from rem_jax.runtime import config
+from rem_jax.runtime.errors import InputError
+from tests import helpers
+from tests.helpers import assert_refused, read
+
+command = functools.partial(helpers.command, package="blocks_jax")
+NAMES = [
+  f"{d}_{m}" for d in ("labeled", "unlabeled") for m in ("bisk", "tan", "best")
+]
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+  folder = tmp_path_factory.mktemp("demo")
+  flags = f"--workdir={folder / 'run'}", f"--data_dir={folder}"
+  short = "--config.num_steps=800"
+  result = command("main", "--config=demo", short, *flags, optimised=True)
+  assert result.returncode == 0, result.stderr
+  return folder / "run", flags
+
+
+def test_the_demo_learns(demo):
+  results = read(demo[0] / "results.json")
+  assert list(results) == ["dev", "test"]
+  # Chance is about 0.1, 5 and 5.
+  assert results["test"]["source_accuracy"] > 0.6
+  assert results["test"]["source_distance"] < 2
+  assert results["test"]["target_distance"] < 2.2
+
+
+def test_predict_repeats_the_scored_answers_and_draws_them(demo, tmp_path):
+  workdir, flags = demo
+  examples = composed.generate(composed.DEMO_DECORATIONS, 3, "test")
+  lines = [
+    {
+      "instruction": example.instruction.upper().replace(" ", " \u200b"),
+      "blocks": example.blocks.tolist(),
+      "decoration": example.decoration,
+    }
+    for example in examples
+  ]
+  path = tmp_path / "my moves.jsonl"
+  path.write_text("\n".join(map(json.dumps, lines)))
+  arguments = *flags, f"--input={path}", f"--draw={tmp_path / 'pictures'}"
+  result = command("predict", *arguments)
+  assert result.returncode == 0, result.stderr
+  answers = [json.loads(line) for line in result.stdout.splitlines()]
+  scored = read(workdir / "predictions/test.json")[:3]
+  for answer, expected in zip(answers, scored, strict=True):
+    assert list(answer) == ["source", "target"]
+    assert answer["source"] == expected["source"]
+    np.testing.assert_allclose(answer["target"], expected["target"], atol=1e-3)
+  assert len(list(tmp_path.glob("pictures/[123].png"))) == 3
+  assert_refused(command("predict", *arguments), "not empty")
+
+  path.write_text(
+    f"{json.dumps(lines[0])}\n{json.dumps(lines[1] | {'instruction': ''})}"
+  )
+  result = command("predict", *flags, f"--input={path}")
+  assert_refused(result, "line 2", "empty")
+  assert not result.stdout
+
+
+def test_a_corpus_trains_through_tfds_and_scores_again(small_dir, tmp_path):
+  workdir = tmp_path / "run"
+  flags = (
+    f"--workdir={workdir}",
+    f"--data_dir={tmp_path}",
+    f"--source_dir={small_dir}",
+  )
+  tiny = "num_steps=3", "bisk.word_width=4", "bisk.hidden_width=4"
+  result = command(
+    "main", "--config=labeled_bisk", *flags, *(f"--config.{t}" for t in tiny)
+  )
+  assert result.returncode == 0, result.stderr
+  assert (tmp_path / "blocks_labeled").is_dir()
+  first = read(workdir / "results.json")
+  (workdir / "results.json").unlink()
+  result = command(
+    "main", "--config=labeled_bisk", "--mode=eval", "--notfds", *flags
+  )
+  assert result.returncode == 0, result.stderr
+  assert read(workdir / "results.json") == first
+
+
+def test_the_study_refuses_an_unknown_part(tmp_path):
+  result = command("study", f"--workdir={tmp_path}", "--only=table9")
+  assert_refused(result, "table2_labeled")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_config_is_valid_and_headed_by_its_command(name):
+  checked = settings.validate(config.load(name, "blocks_jax.configs"))
+  assert checked.dataset == f"blocks_{name.split('_')[0]}"
+  module = __import__(f"blocks_jax.configs.{name}", fromlist=["get_config"])
+  assert f"--config={name} " in module.__doc__
+
+
+@pytest.mark.parametrize(
+  ("key", "value"),
+  [("pretraining.source", "TA,XX"), ("train_fraction", "0"), ("members", "0")],
+)
+def test_a_bad_setting_is_named(key, value):
+  with pytest.raises(InputError, match=key.split(".")[0]):
+    settings.validate(config.load("demo", "blocks_jax.configs", {key: value}))
