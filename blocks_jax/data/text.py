@@ -17,7 +17,7 @@ _TOKEN = re.compile(r"[^\W\d_]+|\d+|\S")
 _PLAIN_MARKS = str.maketrans(
   "\u2018\u2019\u201c\u201d\u2010\u2013\u2014", "''\"\"---"
 )
-_UNSEEN = ("Cf", "Mn")  # Zero-width characters, and accents.
+_UNSEEN = ("Cf", "Mn", "Cs")  # Zero-width characters, accents, half characters.
 
 
 def tokenize(instruction: str) -> list[str]:

@@ -91,12 +91,9 @@ class Trainer:
       totals.append(losses)
       count += len(call) * active.sum()
       steps = steps[len(call) :]
-    return state, {
-      "loss" if branch == MAIN else f"{branch}_loss": float(
-        np.sum(sums) / count
-      )
-      for branch, sums in side_by_side.stack(totals).items()
-    }
+    sums = side_by_side.stack(totals)
+    means = {f"{branch}_loss": sums[branch].sum() / count for branch in sums}
+    return state, {"loss": means.pop(f"{MAIN}_loss"), **means}
 
   def converged(self, state: State) -> bool:
     return not self._active(state).any()
@@ -127,14 +124,13 @@ class Trainer:
     )
 
   def _active(self, state: State) -> np.ndarray:
-    return np.asarray(state.misses) < (
-      self._settings.selection.patience or np.inf
-    )
+    patience = self._settings.selection.patience or np.inf
+    return np.asarray(state.misses) < patience
 
   def _new(self, key: Any) -> State:
     rngs = nnx.Rngs(jax.random.wrap_key_data(key))
     network = Network(
-      self._settings, len(self._material.encoder.vocabulary), rngs
+      self._settings, self._ensemble.blank.vocabulary_size, rngs
     )
     learner = updates.Recipe.of(self._settings, 1).begin(network)
     return State(learner, network, np.float32(np.inf), np.int32(0), np.int32(0))

@@ -108,6 +108,17 @@ def test_padding_and_companions_change_no_belief(changes):
   together = together._replace(source=together.source[:, :count])
   assert_trees_close(believe(network, alone), together, atol=1e-5)
 
+  # Nor does the order of blank blocks, or of named ones with their names.
+  alone = alone._replace(named=np.array([False]))
+  turned = alone._replace(
+    blocks=alone.blocks[:, ::-1],
+    mentions=np.where(alone.mentions < 0, -1, count - 1 - alone.mentions),
+  )
+  source, target = believe(network, turned)
+  assert_trees_close(
+    believe(network, alone), Belief(source[:, ::-1], target), atol=1e-5
+  )
+
 
 def test_the_sampling_loss_estimates_the_gradient_of_the_expected_distance():
   spec = dataclasses.replace(SMALL_TAN, first_draws=2, annealing_steps=10)

@@ -13,6 +13,7 @@ from blocks_jax.data.examples import Corpus
 from blocks_jax.models.bisk import Bisk, BiskSpec
 from blocks_jax.models.interface import Words
 from blocks_jax.models.network import Network
+from blocks_jax.models.relational import Relational, RelationalSpec
 from blocks_jax.settings import (
   Augmentation,
   Auxiliary,
@@ -176,6 +177,33 @@ def test_networks_stop_early_and_keep_their_best_on_dev(small, tmp_path):
   np.testing.assert_allclose(distances[-1], least)
   runs.train(settings, small, tmp_path)
   assert trained.load(tmp_path).step == run.step
+
+
+def test_the_papers_method_also_trains_our_backbone(
+  small, tmp_path, monkeypatch
+):
+  monkeypatch.setattr(Relational, "cpu_widths", ())
+  settings = tiny(
+    num_steps=2,
+    members=1,
+    subtasks="joint",
+    backbone="relational",
+    relational=RelationalSpec(
+      word_width=4,
+      hidden_width=4,
+      block_width=4,
+      source_layers=1,
+      target_layers=1,
+    ),
+    auxiliary=Auxiliary(quadrant=True, anchor=True),
+    pretraining=Pretraining(enabled=True, examples=8, epochs=1),
+    augmentation=Augmentation(mirror=True, composed=20),
+  )
+  runs.train(settings, small, tmp_path)
+  row = json.loads((tmp_path / "metrics.jsonl").read_text())
+  assert min(row["loss"], row["quadrant_loss"], row["anchor_loss"]) > 0
+  for head in weights(tmp_path).heads.values():
+    assert np.any(head.layer.bias[...])
 
 
 def test_batches_cover_each_sentence_once_and_fractions_keep_whole_moves(small):

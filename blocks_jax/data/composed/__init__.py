@@ -39,7 +39,9 @@ _FRAMES = {
 }
 
 
-def generate(decorations: Sequence[str], size: int, stream: str) -> list[Example]:
+def generate(
+  decorations: Sequence[str], size: int, stream: str
+) -> list[Example]:
   """Returns examples that depend only on the arguments."""
   return list(islice(_examples(decorations, stream), size))
 
@@ -47,7 +49,9 @@ def generate(decorations: Sequence[str], size: int, stream: str) -> list[Example
 def corpus() -> Corpus:
   """Returns a corpus of every decoration, which needs no download."""
 
-  splits = {s: generate(DEMO_DECORATIONS, size, s) for s, size in _SIZES.items()}
+  splits = {
+    s: generate(DEMO_DECORATIONS, size, s) for s, size in _SIZES.items()
+  }
   return Corpus(splits, f"composed-{VERSION}")
 
 

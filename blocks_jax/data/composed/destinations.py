@@ -1,4 +1,4 @@
-"""Phrases that say where a block goes. A rule may name a place that is taken."""
+"""Phrases that say where a block goes. A rule's place may be taken."""
 
 import random
 from collections.abc import Callable
@@ -59,13 +59,17 @@ def _shifted(point: Point, direction: Direction, length: float = 1) -> Point:
 
 
 def _across(rng: random.Random, side: Direction) -> Direction:
-  return rng.choice([s for s in board.SIDES if s[0] * side[0] == s[1] * side[1]])
+  return rng.choice(
+    [s for s in board.SIDES if s[0] * side[0] == s[1] * side[1]]
+  )
 
 
 def _on_top(s: Situation) -> Destination:
   phrase, pile = s.other()
   if not s.scene.blank:
-    return Destination(f"{{|directly}} on top of {phrase}", _shifted(pile.point, NORTH))
+    return Destination(
+      f"{{|directly}} on top of {phrase}", _shifted(pile.point, NORTH)
+    )
   on = "{on top of|on top of|on top of|on top of|onto|on|atop|to the top of}"
   aim = "{|||to {make|create|form} a tower}" if len(pile.blocks) == 1 else ""
   return Destination(f"{on} {phrase} {aim}", pile.point, len(pile.blocks))
@@ -83,8 +87,13 @@ def _beside(s: Situation) -> Destination:
 
 
 def _next_to(s: Situation) -> Destination:
-  (phrase, pile), side = s.other(), s.rng.choice(board.SIDES[2:] * 3 + board.SIDES)
-  return Destination(f"{{next to|next to|beside}} {phrase}", _shifted(pile.point, side))
+  (phrase, pile), side = (
+    s.other(),
+    s.rng.choice(board.SIDES[2:] * 3 + board.SIDES),
+  )
+  return Destination(
+    f"{{next to|next to|beside}} {phrase}", _shifted(pile.point, side)
+  )
 
 
 def _touching(s: Situation) -> Destination:
@@ -99,7 +108,11 @@ def _touching(s: Situation) -> Destination:
 
 
 def _spaces_from(s: Situation) -> Destination:
-  (phrase, pile), direction, count = s.other(), s.rng.choice(_COMPASS), s.some_spaces()
+  (phrase, pile), direction, count = (
+    s.other(),
+    s.rng.choice(_COMPASS),
+    s.some_spaces(),
+  )
   said = f"{{||||about}} {w.spaces(count)} {w.beyond(direction)} {phrase}"
   # Less than a whole space can only be the gap; more is sometimes meant so.
   count += count < 1 or s.rng.random() < (0.35 if s.scene.blank else 0.1)
@@ -109,8 +122,13 @@ def _spaces_from(s: Situation) -> Destination:
 def _leaving_gap(s: Situation) -> Destination:
   (phrase, pile), direction = s.other(), s.rng.choice(_COMPASS)
   gap = s.rng.choice((1, 1, 2, 2, 3, 4, 5))
-  empty = f"{w.number(gap)} {{|empty|intervening empty block}} space{'s' * (gap > 1)}"
-  said = f"{w.beyond(direction)} {phrase} {{|,}} {{with|leaving}} {empty} {{in between|between them}}"
+  empty = (
+    f"{w.number(gap)} {{|empty|intervening empty block}} space{'s' * (gap > 1)}"
+  )
+  said = (
+    f"{w.beyond(direction)} {phrase} {{|,}} {{with|leaving}} "
+    f"{empty} {{in between|between them}}"
+  )
   return Destination(said, s.roughly(_shifted(pile.point, direction, gap + 1)))
 
 
@@ -118,7 +136,10 @@ def _first_open(s: Situation) -> Destination | None:
   (phrase, pile), direction = s.other(), s.rng.choice(_COMPASS)
   points = (_shifted(pile.point, direction, length) for length in range(1, 5))
   point = next(filter(s.scene.is_free, points), None)
-  said = f"in the first {{open|open|available|empty}} space {w.beyond(direction)} {phrase}"
+  said = (
+    f"in the first {{open|open|available|empty}} space "
+    f"{w.beyond(direction)} {phrase}"
+  )
   return Destination(said, point) if point else None
 
 
@@ -127,10 +148,14 @@ def _two_counts_from(s: Situation) -> Destination:
   second, a, b = _across(s.rng, first), s.some_spaces(), s.some_spaces()
   then = f"{w.spaces(b)} {w.WAY[second]}"
   if a == 1 and s.rng.random() < 0.6:
-    said = f"{{|directly|immediately}} {w.beyond(first)} {phrase} {{|,|.}} then {{move it|slide it|}} {then}"
+    said = (
+      f"{{|directly|immediately}} {w.beyond(first)} {phrase} {{|,|.}} "
+      f"then {{move it|slide it|}} {then}"
+    )
   else:
     said = w.either(
-      f"{w.spaces(a)} {w.WAY[first]} and {w.spaces(b)} {w.beyond(second)} {phrase}",
+      f"{w.spaces(a)} {w.WAY[first]} and {w.spaces(b)} "
+      f"{w.beyond(second)} {phrase}",
       f"{w.spaces(a)} {w.beyond(first)} {phrase} {{and|, then}} {then}",
     )
   point = _shifted(_shifted(pile.point, first, a), second, b)
@@ -142,7 +167,10 @@ def _loosely_by(s: Situation) -> Destination:
   aside, drift = _across(s.rng, side), s.rng.uniform(0.3, 1.2)
   point = _shifted(pile.point, side, s.rng.uniform(1, 2.5))
   if s.rng.random() < 0.5:
-    said = f"{w.beyond(side)} {phrase} and {{slightly|a little|a bit}} {w.WAY[aside]}"
+    said = (
+      f"{w.beyond(side)} {phrase} and {{slightly|a "
+      f"little|a bit}} {w.WAY[aside]}"
+    )
     return Destination(said, _shifted(point, aside, drift))
   said = f"{{||a little|slightly|a few spaces}} {w.beyond(side)} {phrase}"
   return Destination(said, s.roughly(point, 0.5))
@@ -151,7 +179,10 @@ def _loosely_by(s: Situation) -> Destination:
 def _by_spaces(s: Situation) -> Destination:
   def leg(direction: Direction, count: float) -> str:
     way, length = w.way(direction), w.spaces(count)
-    return w.either(f"{length} {way}", f"{way} {{|||by|about}} {{{length}|{length}|{w.number(count)}}}")
+    return w.either(
+      f"{length} {way}",
+      f"{way} {{|||by|about}} {{{length}|{length}|{w.number(count)}}}",
+    )
 
   first, count = s.rng.choice(_COMPASS), s.some_spaces()
   said, point = leg(first, count), _shifted(s.moved.point, first, count)
@@ -165,26 +196,40 @@ def _by_spaces(s: Situation) -> Destination:
 def _loosely_along(s: Situation) -> Destination:
   side = s.rng.choice(_COMPASS)
   if side in board.SIDES and s.rng.random() < 0.4:
-    x, z = (sign * s.scene.edge or own for sign, own in zip(side, s.moved.point, strict=True))
-    said = f"{{all the way {w.WAY[side]}|{w.WAY[side]} to the edge|straight to the {w.SIDE[side]} edge}}"
+    x, z = (
+      sign * s.scene.edge or own
+      for sign, own in zip(side, s.moved.point, strict=True)
+    )
+    said = (
+      f"{{all the way {w.WAY[side]}|{w.WAY[side]} to the edge|"
+      f"straight to the {w.SIDE[side]} edge}}"
+    )
     return Destination(said, s.roughly((x, z)))
-  adverb, length = s.rng.choice((("{slightly|a little|a bit}", 1.3), ("{|a few spaces}", 3)))
+  adverb, length = s.rng.choice(
+    (("{slightly|a little|a bit}", 1.3), ("{|a few spaces}", 3))
+  )
   point = _shifted(s.moved.point, side, length)
   return Destination(f"{adverb} {w.way(side)}", s.roughly(point, length / 3))
 
 
 def _to_region(s: Situation) -> Destination:
-  region = s.rng.choice((*board.CORNERS, *board.CORNERS, *board.SIDES, *[(0, 0)] * 3))
+  region = s.rng.choice(
+    (*board.CORNERS, *board.CORNERS, *board.SIDES, *[(0, 0)] * 3)
+  )
   middle, whole = "{center|middle}", f"{{|of the {w.BOARD}}}"
   if region in board.CORNERS:
     name = f"{w.corner(region)} {{|corner|corner|hand corner}}"
   elif region in board.SIDES:
     end = w.SIDE[region]
-    name = f"{{{end} {middle}|{middle} {end}|{middle} of the {end} {{edge|side}}}}"
+    name = (
+      f"{{{end} {middle}|{middle} {end}|{middle} of the {end} {{edge|side}}}}"
+    )
   else:
     name = middle
   point = _shifted((0, 0), region, round(s.scene.edge * 0.88, s.scene.blank))
-  return Destination(f"{{to|to|in|at}} the {name} {whole}", s.roughly(point, 0.5))
+  return Destination(
+    f"{{to|to|in|at}} the {name} {whole}", s.roughly(point, 0.5)
+  )
 
 
 def _between(s: Situation) -> Destination | None:
@@ -195,7 +240,10 @@ def _between(s: Situation) -> Destination | None:
 
 def _in_line_with_two(s: Situation) -> Destination:
   (first, a), (second, b) = s.other(), s.other()
-  column = f"{{in the same column as|vertically aligned with|directly {w.beyond((0, 1 if b.z > a.z else -1))}}} {first}"
+  column = (
+    f"{{in the same column as|vertically aligned with|directly "
+    f"{w.beyond((0, 1 if b.z > a.z else -1))}}} {first}"
+  )
   row = f"{{in the same row as|horizontally aligned with|level with}} {second}"
   said = w.either(f"{column} {{|,}} and {row}", f"{row} {{|,}} and {column}")
   return Destination(f"{{|so it is}} {said}", (a.x, b.z))

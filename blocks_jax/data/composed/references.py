@@ -49,7 +49,10 @@ def _named(rng: random.Random, scene: Scene) -> Reference:
 
 
 def _least(
-  phrase: str, piles: Sequence[Pile], cost: Callable[[Pile], float], rank: int = 0
+  phrase: str,
+  piles: Sequence[Pile],
+  cost: Callable[[Pile], float],
+  rank: int = 0,
 ) -> Reference | None:
   ranked = sorted(piles, key=cost)
   if rank >= len(ranked):
@@ -84,8 +87,10 @@ def _extreme(rng: random.Random, scene: Scene) -> Reference | None:
     *[short] * 4,
     f"{short} on the {w.BOARD}",
     f"the {noun} {w.WHICH_IS} {{farthest|furthest|all the way}} {w.WAY[side]}",
-    f"the {noun} {{at|on|near|from}} the {{|far|very}} {end} {{|of the {w.BOARD}}}",
-    f"the {noun} {w.WHICH_IS} {w.NEAREST} to the {end} {{|edge|edge of the {w.BOARD}}}",
+    f"the {noun} {{at|on|near|from}} the {{|far|very}} "
+    f"{end} {{|of the {w.BOARD}}}",
+    f"the {noun} {w.WHICH_IS} {w.NEAREST} to the {end} "
+    f"{{|edge|edge of the {w.BOARD}}}",
   )
   return _least(phrase, piles, _toward(side))
 
@@ -97,7 +102,8 @@ def _ranked(rng: random.Random, scene: Scene) -> Reference | None:
   phrase = w.either(
     f"the {nth} {{||-}} {w.extreme(side)} {noun}",
     f"the {nth} {noun} from the {end}",
-    f"the {{{noun} {w.WHICH_IS} {nth} from the {end}|{nth} {{from|to}} the {end} {noun}}}",
+    f"the {{{noun} {w.WHICH_IS} {nth} from the {end}|{nth} "
+    f"{{from|to}} the {end} {noun}}}",
   )
   return _least(phrase, piles, _toward(side), rank)
 
@@ -105,11 +111,14 @@ def _ranked(rng: random.Random, scene: Scene) -> Reference | None:
 def _by_corner(rng: random.Random, scene: Scene) -> Reference | None:
   (noun, piles), (x, z) = _kind(rng, scene), rng.choice(board.CORNERS)
   corner = w.corner((x, z))
+  located = f"the {noun} {{in|in|at|from|on}} the {corner} "
+  located += "{|corner|corner|hand corner}"
   phrase = w.either(
     *[f"the {corner} {{||||most|corner}} {noun}"] * 3,
     f"the {w.compass((x, z))}ern {{||most}} {noun}",
-    *[f"the {noun} {{in|in|at|from|on}} the {corner} {{|corner|corner|hand corner}}"] * 2,
-    f"the {noun} {w.WHICH_IS} {w.NEAREST} to the {corner} corner {{|of the {w.BOARD}}}",
+    *[located] * 2,
+    f"the {noun} {w.WHICH_IS} {w.NEAREST} to the {corner} "
+    f"corner {{|of the {w.BOARD}}}",
   )
   return _least(phrase, piles, _near((x * scene.edge, z * scene.edge)))
 
@@ -120,18 +129,25 @@ def _central(rng: random.Random, scene: Scene) -> Reference | None:
   if rng.random() < 0.5:
     phrase = w.either(
       f"the {{center|middle|central|center most|centermost}} {noun}",
-      f"the {noun} {w.WHICH_IS} {{in|{w.NEAREST} to}} the {middle} {{|of the {w.BOARD}}}",
+      f"the {noun} {w.WHICH_IS} {{in|{w.NEAREST} to}} the "
+      f"{middle} {{|of the {w.BOARD}}}",
     )
     return _least(phrase, piles, _near((0, 0)))
   x, z = side = rng.choice(board.SIDES)
   spot = f"{{{w.SIDE[side]} {middle}|{middle} {w.SIDE[side]}}}"
-  phrase = f"the {{{spot} {noun}|{noun} {{at|in|from}} the {spot}|{middle} {noun} on the {w.SIDE[side]}}}"
+  phrase = (
+    f"the {{{spot} {noun}|{noun} {{at|in|from}} the {spot}|"
+    f"{middle} {noun} on the {w.SIDE[side]}}}"
+  )
   found = _least(phrase, piles, _near((4 * x, 4 * z)))
   return found if found and found.pile.distance((4 * x, 4 * z)) < 2.5 else None
 
 
 def _extreme_in_region(rng: random.Random, scene: Scene) -> Reference | None:
-  region, side = rng.choice((*board.SIDES, *board.CORNERS)), rng.choice(board.SIDES)
+  region, side = (
+    rng.choice((*board.SIDES, *board.CORNERS)),
+    rng.choice(board.SIDES),
+  )
   x, z = region
   if x and z:
     where = f"in the {w.corner(region)} quadrant"
@@ -140,7 +156,9 @@ def _extreme_in_region(rng: random.Random, scene: Scene) -> Reference | None:
   else:
     where = f"{{on|on|in}} the {w.SIDE[region]} {{||side|half}}"
   inside = [pile for pile in scene.piles if pile.x * x >= 0 and pile.z * z >= 0]
-  return _least(f"the {w.extreme(side)} {w.BLOCK} {where}", inside, _toward(side))
+  return _least(
+    f"the {w.extreme(side)} {w.BLOCK} {where}", inside, _toward(side)
+  )
 
 
 def _tower(rng: random.Random, scene: Scene) -> Reference | None:
@@ -154,7 +172,10 @@ def _tower(rng: random.Random, scene: Scene) -> Reference | None:
       return None
     count = w.number(height)
     word = {2: "double", 3: "triple"}.get(height, "tall")
-    phrase = f"the {{stack of {count}|{count} {{|-}} {{block|story}} tower|{word} stack}}"
+    phrase = (
+      f"the {{stack of {count}|{count} {{|-}} {{block|"
+      f"story}} tower|{word} stack}}"
+    )
     return _least(phrase, towers, lambda pile: len(pile.blocks) != height)
   if len(towers) == 1:
     return Reference(f"the {w.TOWER}", towers[0])
@@ -164,13 +185,18 @@ def _tower(rng: random.Random, scene: Scene) -> Reference | None:
     return _least(phrase, towers, lambda pile: sign * len(pile.blocks))
   side = rng.choice((*board.SIDES, *board.SIDES, *board.CORNERS))
   end = w.SIDE.get(side) or w.corner(side)
-  phrase = f"the {{{end} {w.TOWER}|{end} {w.TOWER}|{w.TOWER} {{on|at|in}} the {end}}}"
+  phrase = (
+    f"the {{{end} {w.TOWER}|{end} {w.TOWER}|{w.TOWER} {{on|at|in}} the {end}}}"
+  )
   return _least(phrase, towers, _toward(side))
 
 
 def _top_of_tower(rng: random.Random, scene: Scene) -> Reference | None:
   if tower := _tower(rng, scene):
-    part = f"the {{top {w.BLOCK} {{of|from|off}}|{w.BLOCK} on top of|top {{of|of|off}}}}"
+    part = (
+      f"the {{top {w.BLOCK} {{of|from|off}}|{w.BLOCK} on "
+      f"top of|top {{of|of|off}}}}"
+    )
     return Reference(f"{part} {tower.phrase}", tower.pile)
   return None
 
@@ -190,13 +216,20 @@ def _by_another(rng: random.Random, scene: Scene) -> Reference | None:
     along = ((pile.x - host.pile.x) * x + (pile.z - host.pile.z) * z) / length
     return along > 0.85 * pile.distance(host.pile.point)
 
-  phrase = f"the {w.BLOCK} {w.WHICH_IS} {{|||just|directly}} {w.beyond(direction)} {host.phrase}"
-  return _least(phrase, list(filter(lies_that_way, others)), _near(host.pile.point))
+  phrase = (
+    f"the {w.BLOCK} {w.WHICH_IS} {{|||just|directly}} "
+    f"{w.beyond(direction)} {host.phrase}"
+  )
+  return _least(
+    phrase, list(filter(lies_that_way, others)), _near(host.pile.point)
+  )
 
 
 def _in_cluster(rng: random.Random, scene: Scene) -> Reference | None:
   cluster = scene.cluster(rng.choice(scene.piles))
-  outside = [p for p in scene.piles if p not in cluster and len(scene.touching(p)) > 1]
+  outside = [
+    p for p in scene.piles if p not in cluster and len(scene.touching(p)) > 1
+  ]
   if not 1 < len(cluster) < 7:
     return None
   count, where = w.number(len(cluster)), ""
@@ -212,7 +245,9 @@ def _in_cluster(rng: random.Random, scene: Scene) -> Reference | None:
   )
   side = rng.choice((*board.SIDES, *board.SIDES, *board.CORNERS))
   end_word = w.SIDE.get(side) or w.corner(side)
-  phrase = f"the {end_word} {{||most}} {w.BLOCK} {{of|in|from}} the {group} {where}"
+  phrase = (
+    f"the {end_word} {{||most}} {w.BLOCK} {{of|in|from}} the {group} {where}"
+  )
   return _least(phrase, cluster, _toward(side))
 
 
@@ -237,7 +272,9 @@ def _in_row(rng: random.Random, scene: Scene) -> Reference | None:
   nth = w.ordinal(rank) if len(line) > 1 else "{||only}"
   if rank == len(line) - 1 > 0:
     nth = w.either(nth, "last")
-  return _least(f"the {nth} {w.BLOCK} in the {which} {noun}", line, _toward(along), rank)
+  return _least(
+    f"the {nth} {w.BLOCK} in the {which} {noun}", line, _toward(along), rank
+  )
 
 
 _RULES: dict[Rule, float] = {

@@ -54,7 +54,9 @@ class Scene:
 
   def place(self, point: Point, level: int) -> np.ndarray:
     height = board.floor(self.decoration) + level * board.SIDE
-    return np.array([point[0] * board.SPACE, height, point[1] * board.SPACE], np.float32)
+    return np.array(
+      [point[0] * board.SPACE, height, point[1] * board.SPACE], np.float32
+    )
 
   def touching(self, pile: Pile) -> list[Pile]:
     """Returns the pile and its neighbours."""
@@ -78,15 +80,21 @@ class Scene:
     for slot in rng.sample(range(count), count):
       if self.piles and rng.random() < order / 2:
         i = rng.randrange(len(self.piles))
-        self.piles[i] = self.piles[i]._replace(blocks=(*self.piles[i].blocks, slot))
+        self.piles[i] = self.piles[i]._replace(
+          blocks=(*self.piles[i].blocks, slot)
+        )
       else:
-        self._add(rng, slot, rng.random() < order / 1.5, self.piles, board.SIDES)
+        self._add(
+          rng, slot, rng.random() < order / 1.5, self.piles, board.SIDES
+        )
 
   def _build_named(self, rng: random.Random, count: int) -> None:
     """A drawing on the lattice, with the blocks not yet used lying around."""
     slots, drawn = rng.sample(range(count), count), rng.randint(0, count - 1)
     if drawn:
-      self.piles.append(Pile(rng.randint(-3, 3), rng.randint(-5, 5), (slots[0],)))
+      self.piles.append(
+        Pile(rng.randint(-3, 3), rng.randint(-5, 5), (slots[0],))
+      )
     steps = (*board.SIDES, *board.SIDES, *board.CORNERS)
     for i in range(len(self.piles), count):
       self._add(rng, slots[i], i < drawn, self.piles[-2:], steps)

@@ -32,15 +32,35 @@ WAY = {
 }
 _BEYOND = {
   NORTH: "{above|above|above|above|north of|behind|up from}",
-  SOUTH: "{below|below|below|under|underneath|beneath|south of|in front of|down from}",
-  WEST: "{to the left of|to the left of|to the left of|left of|west of|on the left side of}",
-  EAST: "{to the right of|to the right of|to the right of|right of|east of|on the right side of}",
+  SOUTH: (
+    "{below|below|below|under|underneath|beneath|south "
+    "of|in front of|down from}"
+  ),
+  WEST: (
+    "{to the left of|to the left of|to the left of|left of|"
+    "west of|on the left side of}"
+  ),
+  EAST: (
+    "{to the right of|to the right of|to the right of|right of|"
+    "east of|on the right side of}"
+  ),
 }
 _EXTREME = {
-  NORTH: "{topmost|top most|top-most|highest|highest|uppermost|top|top|northernmost}",
-  SOUTH: "{bottommost|bottom most|bottom-most|lowest|lowest|bottom|bottom|southernmost}",
-  WEST: "{leftmost|leftmost|left most|left-most|far left|farthest left|left|westernmost}",
-  EAST: "{rightmost|rightmost|right most|right-most|far right|farthest right|right|easternmost}",
+  NORTH: (
+    "{topmost|top most|top-most|highest|highest|uppermost|top|top|northernmost}"
+  ),
+  SOUTH: (
+    "{bottommost|bottom most|bottom-most|lowest|lowest|"
+    "bottom|bottom|southernmost}"
+  ),
+  WEST: (
+    "{leftmost|leftmost|left most|left-most|far left|"
+    "farthest left|left|westernmost}"
+  ),
+  EAST: (
+    "{rightmost|rightmost|right most|right-most|far right|"
+    "farthest right|right|easternmost}"
+  ),
 }
 
 
@@ -48,7 +68,9 @@ def choose(rng: random.Random, pattern: str) -> str:
   """Replaces each {a|b} with one of its options, innermost first."""
   count = 1
   while count:
-    pattern, count = _CHOICE.subn(lambda m: rng.choice(m[1].split("|")), pattern)
+    pattern, count = _CHOICE.subn(
+      lambda m: rng.choice(m[1].split("|")), pattern
+    )
   return " ".join(pattern.split())
 
 
@@ -106,12 +128,16 @@ def ordinal(rank: int) -> str:
 def number(count: float) -> str:
   whole = int(count)
   if count == whole:
-    return either(names.NUMBERS[whole - 1], names.NUMBERS[whole - 1], str(whole))
+    return either(
+      names.NUMBERS[whole - 1], names.NUMBERS[whole - 1], str(whole)
+    )
   if not whole:
     return "{half a|one half|1/2}"
   return either(f"{names.NUMBERS[whole - 1]} and a half", f"{whole}.5")
 
 
 def spaces(count: float) -> str:
-  unit = "{space|space|space|space|block|block length|block space|spot|square|place}"
+  unit = (
+    "{space|space|space|space|block|block length|block space|spot|square|place}"
+  )
   return f"{number(count)} {unit}{'s' * (count > 1)}"
