@@ -23,6 +23,8 @@ from rem_jax.runtime import workdir as workdir_lib
 from rem_jax.runtime.checkpoints import Checkpoints
 from rem_jax.runtime.errors import InputError
 
+_FEW_BLOCKS = 10
+
 
 class Model(NamedTuple):
   encoder: Encoder
@@ -33,10 +35,10 @@ class Model(NamedTuple):
     return self.ensemble.pooled(self.networks, rows)
 
   def predict(self, requests: Sequence[Request]) -> list[dict[str, Any]]:
-    # With every slot, any boards share one compiled shape.
-    return moves(
-      self.pooled(self.encoder.rows(requests, slots=board.MAX_BLOCKS))
-    )
+    # Two sizes of board, so that compiled code is found in the cache.
+    fullest = max(len(request.blocks) for request in requests)
+    slots = _FEW_BLOCKS if fullest <= _FEW_BLOCKS else board.MAX_BLOCKS
+    return moves(self.pooled(self.encoder.rows(requests, slots=slots)))
 
   def by_member(self, rows: Rows) -> Answers:
     return self.ensemble.by_member(self.networks, rows)
