@@ -2,7 +2,7 @@
 
   python -m blocks_jax.main --config=labeled_tan --workdir=DIR
 
-LT
+6 minutes on one CPU core, to test distances near 0.1 and 1.0.
 """
 
 from ml_collections import ConfigDict

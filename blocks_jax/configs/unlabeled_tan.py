@@ -2,7 +2,7 @@
 
   python -m blocks_jax.main --config=unlabeled_tan --workdir=DIR
 
-UT
+A minute on one CPU core, to test distances near 2.2 and 3.4.
 """
 
 from ml_collections import ConfigDict
