@@ -2,7 +2,7 @@
 
   python -m blocks_jax.main --config=labeled_bisk --workdir=DIR
 
-About 2 minutes on two CPU cores, to test distances near 0.2 and 1.0.
+3.5 minutes on one CPU core, to test distances near 0.2 and 1.0.
 """
 
 from ml_collections import ConfigDict

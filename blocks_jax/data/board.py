@@ -7,7 +7,6 @@ SPACE = 1 / 6  # Between the centres of neighbours.
 MAX_BLOCKS = 20
 MAX_COORDINATE = 1.2  # Labeled boards span ±1, unlabeled ones ±0.8.
 ABSENT = -1.0  # All three coordinates of an empty slot.
-PLANE = [0, 2]  # The axes x and z.
 
 DECORATIONS = ("blank", "logo", "digit")
 
