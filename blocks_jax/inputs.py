@@ -8,7 +8,7 @@ from rem_jax.runtime.run_flags import RunFlags
 def load_corpus(dataset: str, flags: RunFlags) -> Corpus:
   if dataset == "generated":
     return composed.corpus()
-  source_dir = flags.source_dir
+  source_dir = flags.local_sources()
   if source_dir and not flags.tfds:
     return corpus.read(dataset, source_dir)
   from tfds_builders import loading, sources

@@ -15,14 +15,16 @@ _FLAGS = MainFlags("demo or unlabeled_best")
 def main(_: list[str]) -> None:
   # Imported here, so that --help and mistyped flags answer at once.
   from blocks_jax import inputs, runs, settings
-  from rem_jax.runtime import config, startup
+  from rem_jax.runtime import config, processes, startup
 
   workdir = _FLAGS.workdir
   name = _FLAGS.config.value
   chosen = config.load(name, "blocks_jax.configs", _FLAGS.overrides)
   checked = settings.validate(chosen)
-  startup.prepare(_FLAGS.compilation_cache)
-  corpus = inputs.load_corpus(checked.dataset, _FLAGS)
+  startup.prepare(_FLAGS.compilation_cache, _FLAGS.cluster)
+  corpus = processes.leader_first(
+    lambda: inputs.load_corpus(checked.dataset, _FLAGS)
+  )
   if _FLAGS.mode.value == "train":
     runs.train(checked, corpus, workdir)
   runs.report(checked, corpus, workdir)

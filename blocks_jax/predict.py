@@ -33,7 +33,7 @@ def main(_: list[str]) -> None:
   from blocks_jax.data import requests
   from rem_jax.runtime import startup
 
-  workdir = cli.local_path(_WORKDIR)
+  workdir = cli.any_path(_WORKDIR)
   asked = requests.read(cli.local_path(_INPUT), trained.decorations(workdir))
   pictures = cli.empty_folder(_DRAW) if _DRAW.value else None
   startup.prepare(run_flags.compilation_cache(_DATA_DIR))

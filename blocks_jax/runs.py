@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import pathlib
 import re
 from collections.abc import Callable
 from typing import Any
@@ -15,20 +14,24 @@ from blocks_jax.settings import Settings
 from blocks_jax.trained import Model
 from blocks_jax.training.material import Material
 from blocks_jax.training.trainer import State, Trainer
-from rem_jax.runtime import files, loop, results
+from rem_jax.runtime import loop, precision, results
+from rem_jax.runtime import mesh as mesh_lib
 from rem_jax.runtime import workdir as workdir_lib
 from rem_jax.runtime.checkpoints import Checkpoints
 from rem_jax.runtime.config import flatten
+from rem_jax.runtime.storage import Path
 
 SCORED_SPLITS = ("dev", "test")
-_FREE = re.compile(r"config\.(num_steps|checkpoint_every|log_every)")
+_FREE = re.compile(
+  r"config\.(num_steps|checkpoint_every|log_every|microbatches|precision)"
+)
 _FIXED_ON_SCORING = re.compile(r"config\.(dataset|backbone)")
 
 
 def train(
   settings: Settings,
   corpus: Corpus,
-  workdir: pathlib.Path,
+  workdir: Path,
   *,
   start: Callable[[Trainer], State] = Trainer.start,
   watch: Callable[[int, Model], None] | None = None,
@@ -42,6 +45,13 @@ def train(
     start: Makes the state at step 0.
     watch: Is shown the step and the current weights at each logged step.
   """
+  with workdir_lib.occupied(workdir), precision.applied(settings.precision):
+    material = _claim(settings, corpus, workdir)
+    _train(settings, corpus, workdir, material, start, watch)
+
+
+def _claim(settings: Settings, corpus: Corpus, workdir: Path) -> Material:
+  """Records the run in its workdir, or refuses another run's workdir."""
   record = trained.read_record(workdir)
   resuming = record is not None and (workdir / "checkpoints").exists()
   vocabulary = Vocabulary.read(workdir / "vocab.txt") if resuming else None
@@ -53,10 +63,22 @@ def train(
     workdir_lib.check_same(
       workdir, assumed | record, identity, lambda key: not _FREE.fullmatch(key)
     )
-  encoder = material.encoder
-  workdir_lib.record(workdir, identity)
-  encoder.vocabulary.write(workdir / "vocab.txt")
+  words = material.encoder.vocabulary.words
+  if record and resuming:
+    workdir_lib.check_vocabulary(workdir, record, words)
+  workdir_lib.record(workdir, identity, words)
+  return material
 
+
+def _train(
+  settings: Settings,
+  corpus: Corpus,
+  workdir: Path,
+  material: Material,
+  start: Callable[[Trainer], State],
+  watch: Callable[[int, Model], None] | None,
+) -> None:
+  encoder = material.encoder
   ensemble = Ensemble(settings, len(encoder.vocabulary))
   dev = encoder.rows(corpus.splits["dev"])
   trainer = Trainer(settings, material, ensemble, dev)
@@ -76,7 +98,7 @@ def train(
       return
     print(
       f"Training {settings.networks} x {settings.backbone} on "
-      f"{settings.dataset}.",
+      f"{settings.dataset}, on {mesh_lib.describe(mesh_lib.make_mesh())}.",
       flush=True,
     )
     loop.train(
@@ -92,12 +114,13 @@ def train(
       ),
       checkpoints=checkpoints,
       workdir=workdir,
+      weights=lambda state: state.learner.network,
       converged=trainer.converged,
     )
 
 
 def report(
-  settings: Settings, corpus: Corpus, workdir: pathlib.Path
+  settings: Settings, corpus: Corpus, workdir: Path
 ) -> results.Results:
   """Scores the workdir's model, then writes and shows the results."""
   run = trained.load(workdir)
@@ -115,15 +138,16 @@ def report(
   for split in SCORED_SPLITS:
     examples = corpus.splits[split]
     rows = run.model.encoder.rows(examples)
-    answers = run.model.pooled(rows)
+    with precision.applied(settings.precision):
+      answers = run.model.pooled(rows)
     scores[split] = metrics.means(answers, rows)
     moves = zip(examples, trained.moves(answers), strict=True)
-    files.write_json(
+    workdir_lib.write_json(
       workdir / "predictions" / f"{split}.json",
       [{"id": example.id, **move} for example, move in moves],
       indent=0,
     )
-  files.write_json(workdir / "results.json", scores)
+  workdir_lib.write_json(workdir / "results.json", scores)
   print(f"\n{results.table(scores)}")
   return scores
 

@@ -13,6 +13,7 @@ from blocks_jax.models.tan import TanSpec
 from rem_jax.runtime import config as config_lib
 from rem_jax.runtime.limits import Count, DropRate, Natural, Weight
 from rem_jax.runtime.optimizer import OptimizerSpec
+from rem_jax.runtime.precision import Precision
 
 MAIN = "main"
 
@@ -77,6 +78,8 @@ class Settings:
   )
   train_fraction: Annotated[float, Meta(gt=0, le=1)] = 1.0
   batch_size: Annotated[int, Meta(ge=1, le=4_096)] = 9
+  microbatches: Count = 1  # Each device accumulates its gradient over so many.
+  precision: Precision = "default"
   length_pool: Count = 32  # Batches whose sentences are sorted by length.
   batch_by_move: bool = False  # Instead, as Bisk et al. did.
   members: Annotated[int, Meta(ge=1, le=256)] = 1  # Seeds from `seed` on.

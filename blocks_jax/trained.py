@@ -1,7 +1,6 @@
 """Opens the model in a workdir. It needs neither the corpus nor TFDS."""
 
 import contextlib
-import pathlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -22,6 +21,7 @@ from rem_jax.runtime import mesh as mesh_lib
 from rem_jax.runtime import workdir as workdir_lib
 from rem_jax.runtime.checkpoints import Checkpoints
 from rem_jax.runtime.errors import InputError
+from rem_jax.runtime.storage import Path
 
 _FEW_BLOCKS = 10
 
@@ -52,30 +52,31 @@ class Run(NamedTuple):
   model: Model
 
 
-def read_record(workdir: pathlib.Path) -> dict[str, Any] | None:
+def read_record(workdir: Path) -> dict[str, Any] | None:
   record = workdir_lib.read_record(workdir)
   if record is not None and "inputs.decorations" not in record:
     raise InputError(f"{workdir} holds a run, but not one of blocks_jax")
   return record
 
 
-def decorations(workdir: pathlib.Path) -> list[str]:
+def decorations(workdir: Path) -> list[str]:
   """Returns the kinds of block that a run was trained on."""
   return _required_record(workdir)["inputs.decorations"]
 
 
-def _required_record(workdir: pathlib.Path) -> dict[str, Any]:
+def _required_record(workdir: Path) -> dict[str, Any]:
   record = read_record(workdir)
   if record is None:
     raise InputError(f"{workdir}: holds no run")
   return record
 
 
-def load(workdir: pathlib.Path) -> Run:
+def load(workdir: Path) -> Run:
   record = _required_record(workdir)
   stored = config.load(str(workdir / "config.json"), "blocks_jax.configs")
   settings = settings_lib.validate(stored)
   vocabulary = Vocabulary.read(workdir / "vocab.txt")
+  workdir_lib.check_vocabulary(workdir, record, vocabulary.words)
   ensemble = Ensemble(settings, len(vocabulary))
   one = {"best": ensemble.blank, "best_step": np.int32(0)}
   stacked = jax.tree.map(

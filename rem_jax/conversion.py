@@ -2,16 +2,17 @@
 
 import contextlib
 import pathlib
+from typing import Any
 
 from rem_jax import identity, stages
 from rem_jax.runtime import workdir as workdir_lib
-from rem_jax.runtime.checkpoints import Checkpoints
+from rem_jax.runtime.checkpoints import UNSCORED, Checkpoints
 from rem_jax.runtime.errors import InputError
+from rem_jax.runtime.storage import Path
 from rem_jax.settings import Settings
 from rem_jax.stages import Stage
 from rem_jax.weights import checkpoint, files, layouts
 
-_UNSCORED = -1.0  # Below every score, so that any trained checkpoint is better.
 _CONFIGS = {
   layouts.FOLLOWER.name: "r2r_ilrl or r2r_envdrop",
   layouts.SPEAKER.name: "r2r_envdrop",
@@ -25,7 +26,7 @@ def convert(
   path: pathlib.Path,
   *,
   vocab: pathlib.Path,
-  workdir: pathlib.Path,
+  workdir: Path,
 ) -> None:
   """Converts one file. An agent and a speaker may share a workdir."""
   vocabulary, tensors = settings.tokenizer.read(vocab), files.read(path)
@@ -36,25 +37,29 @@ def convert(
   model = checkpoint.load(blank, layout, tensors, str(path))
 
   current = identity.of(settings, feature_width=width)
+  with workdir_lib.occupied(workdir):
+    _check_free(workdir, stage, current)
+    words = workdir / "vocab.txt"
+    if (
+      words.exists()
+      and settings.tokenizer.read(words).words != vocabulary.words
+    ):
+      raise InputError(
+        f"{vocab} differs from {words}, which its other model uses"
+      )
+    workdir_lib.record(workdir, current, vocabulary.words)
+    with contextlib.closing(Checkpoints(workdir / stage.folder)) as saved:
+      saved.save(0, {"agent": model}, UNSCORED)
+
+
+def _check_free(workdir: Path, stage: Stage, current: dict[str, Any]) -> None:
   stored = identity.check(workdir, current, train=False)
-  words = workdir / "vocab.txt"
   with contextlib.closing(
     Checkpoints(workdir / stage.folder, writing=False)
   ) as saved:
     taken = saved.latest_step() is not None
   if taken or (stored and not identity.is_untrained(stored)):
     raise InputError(f"{workdir} already holds a model; use another --workdir")
-  if (
-    words.exists() and settings.tokenizer.read(words).words != vocabulary.words
-  ):
-    raise InputError(
-      f"{vocab} differs from {words}, which its other model uses"
-    )
-
-  workdir_lib.record(workdir, current)
-  vocabulary.write(words)
-  with contextlib.closing(Checkpoints(workdir / stage.folder)) as saved:
-    saved.save(0, {"agent": model}, _UNSCORED)
 
 
 def _stage_for(

@@ -35,7 +35,7 @@ def main(arguments: list[str]) -> None:
   from rem_jax.runtime import config
 
   chosen = config.load(_CONFIG.value, "rem_jax.configs", _OVERRIDES)
-  workdir = cli.local_path(_WORKDIR)
+  workdir = cli.any_path(_WORKDIR)
   conversion.convert(
     settings.validate(chosen),
     pathlib.Path(arguments[0]),

@@ -17,8 +17,9 @@ from rem_jax.settings import EnvDropSettings
 from rem_jax.training import batches, update
 from rem_jax.training.back_translation import back_translation_loss
 from rem_jax.training.objective import Batch, navigation_loss
+from rem_jax.training.ratios import Metrics
 from rem_jax.training.speaking import speaker_loss
-from rem_jax.training.update import Metrics, TrainState
+from rem_jax.training.update import TrainState
 from rem_jax.world.tables import Task
 
 # Each order of episodes has its own random stream; the agent's is 0.
@@ -37,10 +38,15 @@ class Course(NamedTuple):
     self, experiment: Experiment, optimizer: optax.GradientTransformation
   ) -> Step:
     """Returns a function that makes the update with a given number."""
-    compiled = update.make_update(experiment.mesh, optimizer, self.loss)
+    compiled = update.make_update(
+      experiment.layout,
+      optimizer,
+      self.loss,
+      microbatches=experiment.settings.microbatches,
+    )
 
     def step(state: TrainState, done: int) -> tuple[TrainState, Metrics]:
-      batch = mesh_lib.split(experiment.mesh, self.batch(done))
+      batch = mesh_lib.replicate(experiment.mesh, self.batch(done))
       with jax.transfer_guard("disallow"):
         return compiled(state, self.fixed, batch)
 

@@ -1,6 +1,5 @@
 """Scores a model on the validation splits, and writes what it did there."""
 
-import pathlib
 from typing import Any
 
 import jax
@@ -12,9 +11,10 @@ from rem_jax.data import predictions
 from rem_jax.data.predictions import Pose
 from rem_jax.data.vocabulary import Vocabulary
 from rem_jax.experiment import Experiment
-from rem_jax.runtime import files, results
+from rem_jax.runtime import results, workdir
 from rem_jax.runtime.noise import Noise
 from rem_jax.runtime.results import Results
+from rem_jax.runtime.storage import Path
 from rem_jax.training import controls, evaluation
 from rem_jax.training.rollout import rollout
 from rem_jax.training.speaking import References
@@ -70,12 +70,13 @@ class AgentExaminer:
     return {s: self._summarize(s, walked) for s, walked in trajectories.items()}
 
   def report(
-    self, agent: Agent, trajectories: Trajectories, folder: pathlib.Path
+    self, agent: Agent, trajectories: Trajectories, folder: Path
   ) -> None:
     """Writes the trajectories and the controls' scores, and shows those."""
     for split, walked in trajectories.items():
       path = folder / "predictions" / f"{split}.json"
-      predictions.write(path, self._experiment.validation[split], walked)
+      records = predictions.records(self._experiment.validation[split], walked)
+      workdir.write_json(path, records, indent=0)
     _report_controls(self._score_controls(agent, _CONTROL_SPLIT), folder)
 
   def _poses(self, walkers: Walker) -> list[list[Pose]]:
@@ -145,14 +146,12 @@ class SpeakerExaminer:
   def score(self, spoken: Texts) -> Results:
     return {s: self._references[s].score(texts) for s, texts in spoken.items()}
 
-  def report(
-    self, speaker: Speaker, spoken: Texts, folder: pathlib.Path
-  ) -> None:
+  def report(self, speaker: Speaker, spoken: Texts, folder: Path) -> None:
     """Writes the instructions and a control's scores, and shows those."""
     for split, texts in spoken.items():
       pairs = zip(self._references[split].paths, texts, strict=True)
       records = [{"path_id": e.path_id, "instruction": t} for e, t in pairs]
-      files.write_json(folder / "predictions" / f"{split}.json", records)
+      workdir.write_json(folder / "predictions" / f"{split}.json", records)
     # Much of BLEU comes from fluency alone, which this measures.
     texts = spoken[_CONTROL_SPLIT]
     donors = controls.others(len(texts), np.random.default_rng(self._seed))
@@ -162,6 +161,6 @@ class SpeakerExaminer:
     _report_controls({"shuffled paths": shuffled}, folder)
 
 
-def _report_controls(scores: Results, folder: pathlib.Path) -> None:
-  files.write_json(folder / "controls.json", scores)
+def _report_controls(scores: Results, folder: Path) -> None:
+  workdir.write_json(folder / "controls.json", scores)
   print(f"\n{results.table(scores, f'{_CONTROL_SPLIT} controls')}")

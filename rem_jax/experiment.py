@@ -4,12 +4,14 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+import jax
+
 from rem_jax import datasets, training_data
 from rem_jax.data.episodes import Corpus, Episode
 from rem_jax.data.features import FeatureStore
 from rem_jax.data.vocabulary import TokenList
 from rem_jax.runtime import mesh as mesh_lib
-from rem_jax.runtime.errors import InputError
+from rem_jax.runtime.sharding import StateLayout
 from rem_jax.settings import Settings, VlnBertSettings
 from rem_jax.stages import Stage
 from rem_jax.weights import pretrained
@@ -23,6 +25,7 @@ class Experiment:
   """What all the stages of a run share.
 
   Attributes:
+    layout: Where a training state lies on the devices.
     model_sizes: The vocabulary's size and the width of the image features.
     cpu_lanes: How many episodes advance at once; None, for all, off a CPU.
   """
@@ -36,11 +39,7 @@ class Experiment:
   ):
     self.settings = settings
     self.mesh = mesh_lib.make_mesh()
-    if settings.batch_size % self.mesh.size:
-      raise InputError(
-        f"config.batch_size={settings.batch_size} must be a multiple of the "
-        f"number of devices, {self.mesh.size}"
-      )
+    self.layout = StateLayout(self.mesh, sliced=settings.shard_parameters)
     self._pretrained = (
       settings.pretrained if isinstance(settings, VlnBertSettings) else ""
     )
@@ -65,14 +64,15 @@ class Experiment:
       replaced_columns=settings.mixup.replaced_columns,
     )
     self.world = mesh_lib.replicate(self.mesh, tables)
-    on_cpu = mesh_lib.platform(self.mesh) == "cpu"
+    on_cpu = jax.default_backend() == "cpu"
     self.cpu_lanes = settings.cpu_lanes if on_cpu else None
 
   @property
   def lanes(self) -> int:
     """How many episodes advance at once in an update of one batch."""
     # An accelerator takes about as long for a few lanes as for many.
-    wide = max(_ACCELERATOR_LANES, self.settings.batch_size // self.mesh.size)
+    portions = self.mesh.size * self.settings.microbatches
+    wide = max(_ACCELERATOR_LANES, self.settings.batch_size // portions)
     return self.cpu_lanes or wide
 
   def tasks(self, episodes: Sequence[Episode]) -> Task:

@@ -1,20 +1,20 @@
 """What a workdir records of its run, and which of that may change later."""
 
 import dataclasses
-import pathlib
 import re
 from typing import Any
 
 from rem_jax import settings as settings_lib
 from rem_jax.runtime import workdir as workdir_lib
 from rem_jax.runtime.config import flatten
+from rem_jax.runtime.storage import Path
 from rem_jax.settings import Settings
 from rem_jax.stages import FOLLOWER, SPEAKER
 
 # Paths are free because the digests of their contents are compared.
 _FREE_ON_RESUMING = re.compile(
   r"config\.(num_steps|checkpoint_every|log_every|cpu_lanes|scored_checkpoint"
-  r"|features\.path|augmented\.path)"
+  r"|microbatches|shard_parameters|precision|features\.path|augmented\.path)"
 )
 _SIZES = r"config\.(agent|speaker)\.(?!.*dropout).*|inputs\.feature_width"
 _FIXED_ON_SCORING = re.compile(
@@ -28,7 +28,7 @@ def of(settings: Settings, **inputs: Any) -> dict[str, Any]:
 
 
 def check(
-  workdir: pathlib.Path, current: dict[str, Any], *, train: bool
+  workdir: Path, current: dict[str, Any], *, train: bool
 ) -> dict[str, Any] | None:
   """Returns the workdir's record, if it has one. Refuses another run's."""
   stored = workdir_lib.read_record(workdir, subfolders=(SPEAKER, FOLLOWER))

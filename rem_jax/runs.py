@@ -1,15 +1,17 @@
 """A run in its workdir: start or resume its stages, then report on them."""
 
-import pathlib
+import contextlib
 
 from rem_jax import courses, identity, stages, training_data
 from rem_jax.data.augmented import Augmented
 from rem_jax.data.episodes import Corpus
 from rem_jax.data.features import FeatureStore
 from rem_jax.experiment import Experiment
+from rem_jax.runtime import precision
 from rem_jax.runtime import workdir as workdir_lib
 from rem_jax.runtime.errors import InputError
 from rem_jax.runtime.results import Results
+from rem_jax.runtime.storage import Path
 from rem_jax.settings import EnvDropSettings, Settings
 from rem_jax.stage_run import Choice, StageRun
 from rem_jax.stages import FINAL, FOLLOWER, SPEAKER
@@ -19,7 +21,7 @@ def run(
   settings: Settings,
   corpus: Corpus,
   features: FeatureStore,
-  workdir: pathlib.Path,
+  workdir: Path,
   *,
   train: bool = True,
 ) -> Results:
@@ -27,6 +29,19 @@ def run(
 
   Returns the scores of the last of those.
   """
+  # Scoring changes no checkpoint, so it may look in on a live run.
+  held = workdir_lib.occupied(workdir) if train else contextlib.nullcontext()
+  with held, precision.applied(settings.precision):
+    return _run(settings, corpus, features, workdir, train)
+
+
+def _run(
+  settings: Settings,
+  corpus: Corpus,
+  features: FeatureStore,
+  workdir: Path,
+  train: bool,
+) -> Results:
   augmented = training_data.augmented(settings, corpus) if train else None
   current = identity.of(
     settings,
@@ -35,19 +50,21 @@ def run(
     feature_width=features.width,
     augmented=augmented.digest if augmented else "",
   )
-  if not identity.check(workdir, current, train=train) and not train:
+  stored = identity.check(workdir, current, train=train)
+  if not stored and not train:
     raise InputError(f"{workdir}: holds no run to evaluate")
   plan, words = stages.plan(settings), workdir / "vocab.txt"
   saved = any((workdir / folder / "checkpoints").exists() for folder in plan)
   vocabulary = (
     settings.tokenizer.read(words) if saved or words.exists() else None
   )
+  if stored and vocabulary:
+    workdir_lib.check_vocabulary(workdir, stored, vocabulary.words)
   experiment = Experiment(settings, corpus, features, vocabulary)
   runs = {f: StageRun(experiment, stage, workdir) for f, stage in plan.items()}
 
   def claim_workdir() -> None:
-    workdir_lib.record(workdir, current)
-    experiment.vocabulary.write(words)
+    workdir_lib.record(workdir, current, experiment.vocabulary.words)
 
   if train and isinstance(settings, EnvDropSettings):
     assert augmented

@@ -16,6 +16,7 @@ from rem_jax.runtime.config import as_dataclass
 from rem_jax.runtime.errors import InputError
 from rem_jax.runtime.limits import Count
 from rem_jax.runtime.optimizer import OptimizerSpec
+from rem_jax.runtime.precision import Precision
 from rem_jax.training.back_translation import BackTranslation
 from rem_jax.training.objective import Objective
 from rem_jax.weights.pretrained import BERT
@@ -64,6 +65,9 @@ class Settings:
   log_every: Count = 100
   batch_size: Count = 64  # Guided episodes per update; as many are sampled.
   cpu_lanes: Count = 32  # Episodes that a CPU advances at once.
+  microbatches: Count = 1  # Each device accumulates its gradient over so many.
+  shard_parameters: bool = False  # And the optimiser's state, over the devices.
+  precision: Precision = "default"
 
   dataset: Literal[
     "rem_r2r",

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import pathlib
 from typing import Any, Literal
 
 import jax
@@ -10,10 +9,12 @@ import jax
 from rem_jax.courses import Course
 from rem_jax.examiners import AgentExaminer, SpeakerExaminer
 from rem_jax.experiment import Experiment
-from rem_jax.runtime import files, loop, results
+from rem_jax.runtime import loop, results
 from rem_jax.runtime import mesh as mesh_lib
+from rem_jax.runtime import workdir as workdir_lib
 from rem_jax.runtime.checkpoints import Checkpoints
 from rem_jax.runtime.optimizer import make_optimizer
+from rem_jax.runtime.storage import Path
 from rem_jax.stages import SPEAKER, Stage
 from rem_jax.training import update
 
@@ -23,9 +24,7 @@ Choice = Literal["best", "last"]
 class StageRun:
   """A checkpoint of step 0 holds imported weights, and no optimiser's state."""
 
-  def __init__(
-    self, experiment: Experiment, stage: Stage, workdir: pathlib.Path
-  ):
+  def __init__(self, experiment: Experiment, stage: Stage, workdir: Path):
     self.stage = stage
     self._experiment = experiment
     self._folder = workdir / stage.folder
@@ -54,7 +53,11 @@ class StageRun:
   def train(self, course: Course, start: Any) -> None:
     """Trains from the latest checkpoint, or else from the model `start`."""
     experiment, stage = self._experiment, self.stage
-    mesh, settings = experiment.mesh, experiment.settings
+    mesh, layout, settings = (
+      experiment.mesh,
+      experiment.layout,
+      experiment.settings,
+    )
     optimizer = make_optimizer(
       stage.optimizer, stage.num_steps, self._blank.clipped_modules
     )
@@ -62,14 +65,15 @@ class StageRun:
     def begin(model: Any) -> update.TrainState:
       return update.initial_state(model, optimizer, stage.keys()[1])
 
+    shapes = layout.shapes(jax.eval_shape(begin, self._blank))
     done = self.step()
     if done:
-      state = mesh_lib.replicated_shapes(
-        mesh, jax.eval_shape(begin, self._blank)
-      )
+      state = shapes
     else:
       model = start if done is None else self.model("last")
-      state = mesh_lib.replicate(mesh, begin(model))
+      state = jax.device_put(
+        mesh_lib.replicate(mesh, begin(model)), layout.shardings(shapes)
+      )
     print(
       f"Training the {stage.folder or 'agent'} on {course.summary}, on "
       f"{mesh_lib.describe(mesh)}.",
@@ -91,6 +95,7 @@ class StageRun:
         ),
         checkpoints=checkpoints,
         workdir=self._folder,
+        weights=lambda state: state.agent,
       )
 
   def report(self, choice: Choice) -> results.Results:
@@ -106,7 +111,7 @@ class StageRun:
     performance = self._performance(step, model)
     self._examiner.report(model, performance, self._folder)
     scores = self._examiner.score(performance)
-    files.write_json(self._folder / "results.json", scores)
+    workdir_lib.write_json(self._folder / "results.json", scores)
     print(f"\n{results.table(scores)}")
     return scores
 

@@ -1,11 +1,10 @@
 """Which episodes a config trains on."""
 
-import pathlib
-
 from rem_jax import datasets
 from rem_jax.data import augmented as augmented_lib
 from rem_jax.data.episodes import Corpus, Episode
 from rem_jax.mixup import triplets
+from rem_jax.runtime import copies, storage
 from rem_jax.runtime.errors import InputError
 from rem_jax.settings import EnvDropSettings, Settings
 
@@ -40,7 +39,7 @@ def augmented(
   """Returns the paths for a speaker, or the user's pre-generated episodes."""
   has_speaker = isinstance(settings, EnvDropSettings)
   if settings.augmented.path:
-    path = pathlib.Path(settings.augmented.path).expanduser()
+    path = copies.local_copy(storage.locate(settings.augmented.path))
     extra = augmented_lib.read(path, corpus, instructions=not has_speaker)
     if extra.left_out:
       print(f"{path}: left out {extra.left_out:,} held-out paths.")

@@ -1,15 +1,14 @@
 """Small tools that several test files use."""
 
 import json
-import os
-import subprocess
-import sys
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from rem_jax.data.features import FeatureStore
+from rem_jax.runtime import workdir
+from tests.forks import Command
 
 
 def labelled_world(atlas, **options):
@@ -29,16 +28,20 @@ def batched(function, world):
   return lambda *args: mapped(world, *args)
 
 
-def command(module, *arguments, cwd=None, optimised=False, package="rem_jax"):
-  """Runs a command; with `optimised`, under the compiler settings of users."""
-  options = {"XLA_FLAGS": ""} if optimised else {}
-  return subprocess.run(
-    [sys.executable, "-m", f"{package}.{module}", *map(str, arguments)],
-    capture_output=True,
-    text=True,
-    cwd=cwd,
-    env=os.environ | options,
-  )
+def reread(vocabulary, folder):
+  """Returns a vocabulary as it comes back from a workdir."""
+  workdir.record(folder, {"inputs": {}}, vocabulary.words)
+  return type(vocabulary).read(folder / "vocab.txt")
+
+
+def command(module, *arguments, **options):
+  return Command(module, *arguments, **options).result()
+
+
+def rows(folder):
+  """Returns the rows of `metrics.jsonl`, without their timings."""
+  lines = (folder / "metrics.jsonl").read_text().splitlines()
+  return [json.loads(line) | {"seconds_per_step": 0} for line in lines]
 
 
 def assert_refused(result, *messages):

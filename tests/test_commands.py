@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rem_jax.world import metrics
-from tests.helpers import assert_refused, command, edit_json, read
+from tests.helpers import assert_refused, command, edit_json, read, rows
 
 
 @pytest.fixture(scope="module")
@@ -43,10 +43,6 @@ def trained(main, tmp_path_factory):
 def test_resuming_ends_where_an_unbroken_run_does(main, trained, tmp_path):
   assert main(tmp_path, "--config.num_steps=20").returncode == 0
   assert "Resuming from step 20" in main(tmp_path, "--notfds").stdout
-
-  def rows(workdir):
-    lines = (workdir / "metrics.jsonl").read_text().splitlines()
-    return [json.loads(line) | {"seconds_per_step": 0} for line in lines]
 
   assert rows(tmp_path) == rows(trained)
   assert read(tmp_path / "results.json") == read(trained / "results.json")

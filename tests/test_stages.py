@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.helpers import assert_refused, command, read
+from tests.helpers import assert_refused, command, read, rows
 
 
 @pytest.fixture(scope="module")
@@ -36,11 +36,6 @@ def unbroken(main, tmp_path_factory):
   result = main(workdir)
   assert result.returncode == 0, result.stderr
   return workdir
-
-
-def rows(folder):
-  lines = (folder / "metrics.jsonl").read_text().splitlines()
-  return [json.loads(line) | {"seconds_per_step": 0} for line in lines]
 
 
 STAGES = "speaker", "follower", ""

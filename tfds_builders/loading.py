@@ -9,37 +9,64 @@ from typing import Any
 import tensorflow_datasets as tfds
 
 from rem_jax.data.episodes import Corpus
+from rem_jax.runtime import copies, files, storage
+from rem_jax.runtime.storage import Path
+
+_INFO = "dataset_info.json"  # Uploaded last, so it marks a whole dataset.
 
 
 def load_corpus(
   name: str,
   source_dir: pathlib.Path,
-  data_dir: pathlib.Path,
+  data_dir: Path,
   splits: Iterable[str],
 ) -> Corpus:
   """Returns splits of the named navigation dataset."""
   return prepared(name, source_dir, data_dir).read_corpus(splits)
 
 
-def prepared(
-  name: str, source_dir: pathlib.Path, data_dir: pathlib.Path
-) -> Any:
-  """Returns the named builder, with its dataset made from these files."""
+def prepared(name: str, source_dir: pathlib.Path, data_dir: Path) -> Any:
+  """Returns the named builder, with its dataset made from these files.
+
+  A bucket's dataset is read from a local copy, and built in that copy's place.
+  """
+  builder = _builder(name, data_dir)
+  if builder.is_stale(source_dir):
+    # Other runs may need the dataset that is there, so build one beside it.
+    data_dir = data_dir / "rem_jax" / "datasets" / builder.digest(source_dir)
+    builder = _builder(name, data_dir)
+  if not builder.is_prepared():
+    with files.making(pathlib.Path(builder.data_dir).parent):
+      builder = _builder(name, data_dir)  # Another run may just have built it.
+      if not builder.is_prepared():
+        _build(builder, source_dir)
+  stored = _folder(builder, data_dir)
+  if storage.is_remote(stored) and not (stored / _INFO).exists():
+    copies.upload(pathlib.Path(builder.data_dir), stored, last=_INFO)
+  return builder
+
+
+def _builder(name: str, data_dir: Path) -> Any:
   module = importlib.import_module(
     f"tfds_builders.{name}.{name}_dataset_builder"
   )
-  builder = module.Builder(data_dir=data_dir)
-  if builder.is_stale(source_dir):
-    # Other runs may need the dataset that is there, so build one beside it.
-    digest = builder.digest(source_dir)
-    builder = module.Builder(
-      data_dir=data_dir / "rem_jax" / "datasets" / digest
-    )
-  if not builder.is_prepared():
-    tfds.disable_progress_bar()
-    config = tfds.download.DownloadConfig(manual_dir=source_dir)
-    print(f"Building the dataset in {builder.data_dir}.", flush=True)
-    # TFDS would announce a download of unknown size.
-    with contextlib.redirect_stdout(None):
-      builder.download_and_prepare(download_config=config)
+  local = storage.local_side(data_dir)
+  builder = module.Builder(data_dir=local)
+  stored = _folder(builder, data_dir)
+  if storage.is_remote(stored) and (stored / _INFO).exists():
+    copies.download(stored, pathlib.Path(builder.data_dir))
+    return module.Builder(data_dir=local)
   return builder
+
+
+def _folder(builder: Any, data_dir: Path) -> Path:
+  return data_dir / builder.name / str(builder.version)
+
+
+def _build(builder: Any, source_dir: pathlib.Path) -> None:
+  tfds.disable_progress_bar()
+  config = tfds.download.DownloadConfig(manual_dir=source_dir)
+  print(f"Building the dataset in {builder.data_dir}.", flush=True)
+  # TFDS would announce a download of unknown size.
+  with contextlib.redirect_stdout(None):
+    builder.download_and_prepare(download_config=config)

@@ -2,7 +2,7 @@
 
 import csv
 import pathlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 
 import tensorflow_datasets as tfds
 
@@ -10,23 +10,22 @@ from blocks_jax.data import corpus
 from rem_jax import datasets
 from rem_jax.data import houses
 from rem_jax.mixup import alignments
-from rem_jax.runtime import files
+from rem_jax.runtime import files, storage
 from rem_jax.runtime.errors import InputError
+from rem_jax.runtime.storage import Path
 
 _R2R_SOURCES = pathlib.Path(__file__).with_name("r2r_sources.tsv")
 _BLOCKS_SOURCES = pathlib.Path(__file__).with_name("blocks_sources.tsv")
 
 
 def obtain(
-  dataset: str, data_dir: pathlib.Path, *, captions: bool = False
+  dataset: str, data_dir: Path, *, captions: bool = False
 ) -> pathlib.Path:
   """Returns a source folder under `data_dir`, downloading or generating it."""
   alignment = datasets.DATASETS[dataset].alignment
   if datasets.DATASETS[dataset].generated:
-    folder = data_dir / "downloads" / f"houses-{houses.VERSION}"
-    if not folder.exists():
-      with files.new_directory(folder) as draft:
-        houses.write_houses(draft)
+    folder = _downloads(data_dir) / f"houses-{houses.VERSION}"
+    files.ensure_directory(folder, houses.write_houses)
     return folder
 
   aligned = alignments.alignment_path(pathlib.Path(), alignment, "train")
@@ -36,13 +35,17 @@ def obtain(
     aligned.as_posix(),
   )
   wanted += ("captions/",) * captions
-  return _download_some(_R2R_SOURCES, wanted, data_dir / "downloads" / "r2r")
+  return _download_some(_R2R_SOURCES, wanted, _downloads(data_dir) / "r2r")
 
 
-def obtain_blocks(dataset: str, data_dir: pathlib.Path) -> pathlib.Path:
+def obtain_blocks(dataset: str, data_dir: Path) -> pathlib.Path:
   wanted = tuple(corpus.file_names(dataset).values())
-  folder = data_dir / "downloads" / "blocks"
+  folder = _downloads(data_dir) / "blocks"
   return _download_some(_BLOCKS_SOURCES, wanted, folder)
+
+
+def _downloads(data_dir: Path) -> pathlib.Path:
+  return storage.local_side(data_dir) / "downloads"
 
 
 def _download_some(
@@ -54,11 +57,18 @@ def _download_some(
   return folder
 
 
-def download(rows: Iterable[Mapping[str, str]], folder: pathlib.Path) -> None:
+def download(rows: Sequence[Mapping[str, str]], folder: pathlib.Path) -> None:
   """Fetches each row's `url` as `file`, checking its `bytes` and `sha256`."""
-  missing = [row for row in rows if not (folder / row["file"]).exists()]
-  if not missing:
-    return
+
+  def missing() -> list[Mapping[str, str]]:
+    return [row for row in rows if not (folder / row["file"]).exists()]
+
+  if missing():
+    with files.making(folder):
+      _fetch(missing(), folder)
+
+
+def _fetch(missing: Sequence[Mapping[str, str]], folder: pathlib.Path) -> None:
   manager = tfds.download.DownloadManager(
     download_dir=folder.with_name(f"{folder.name}-parts"),
     url_infos={

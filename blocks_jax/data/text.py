@@ -3,13 +3,13 @@
 import collections
 import difflib
 import functools
-import pathlib
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
 from rem_jax.runtime import files
 from rem_jax.runtime.errors import InputError
+from rem_jax.runtime.storage import Path
 
 PAD, UNK = 0, 1
 _RESERVED = ("<pad>", "<unk>")
@@ -53,14 +53,11 @@ class Vocabulary:
     return cls([*_RESERVED, *ranked])
 
   @classmethod
-  def read(cls, path: pathlib.Path) -> "Vocabulary":
+  def read(cls, path: Path) -> "Vocabulary":
     words = files.read_text(path).split()
     if tuple(words[: len(_RESERVED)]) != _RESERVED:
       raise InputError(f"{path}: must begin with {' and '.join(_RESERVED)}")
     return cls(words)
-
-  def write(self, path: pathlib.Path) -> None:
-    files.write_bytes(path, "".join(f"{w}\n" for w in self.words).encode())
 
   def _corrected(self, word: str) -> str:
     """Returns the known word that an unknown one misspells, or else itself."""

@@ -1,6 +1,6 @@
 """The paper's Figures 3 and 4."""
 
-import pathlib
+import io
 from collections.abc import Mapping
 
 import numpy as np
@@ -9,13 +9,13 @@ from matplotlib.figure import Figure
 from blocks_jax.studies import paper, plan
 from blocks_jax.studies.measuring import Measured
 from blocks_jax.studies.plan import Arm
+from rem_jax.runtime import files
+from rem_jax.runtime.storage import Path
 
 SUBTASKS = ("source", "target")
 
 
-def learning_curves(
-  measured: Mapping[Arm, Measured], path: pathlib.Path
-) -> None:
+def learning_curves(measured: Mapping[Arm, Measured], path: Path) -> None:
   figure = Figure(figsize=(6, 4), dpi=120, layout="constrained")
   axes = figure.subplots()
   for arm in plan.PARTS["figure3"][:2]:
@@ -30,10 +30,10 @@ def learning_curves(
     xlabel="Updates on real sentences", ylabel="Source accuracy on test (%)"
   )
   axes.legend(loc="lower right")
-  figure.savefig(path)
+  _save(figure, path)
 
 
-def by_fraction(measured: Mapping[Arm, Measured], path: pathlib.Path) -> None:
+def by_fraction(measured: Mapping[Arm, Measured], path: Path) -> None:
   figure = Figure(figsize=(9, 4), dpi=120, layout="constrained")
   variants = list(dict.fromkeys(arm.variant for arm in plan.PARTS["figure4"]))
   groups = np.arange(len(plan.FRACTIONS))
@@ -56,4 +56,10 @@ def by_fraction(measured: Mapping[Arm, Measured], path: pathlib.Path) -> None:
     axes.set(title=SUBTASKS[k].title(), xlabel="Training moves used")
   figure.axes[0].set_ylabel("Block distance on test")
   figure.legend(loc="outside lower center", ncols=5)
-  figure.savefig(path)
+  _save(figure, path)
+
+
+def _save(figure: Figure, path: Path) -> None:
+  content = io.BytesIO()
+  figure.savefig(content, format="png")
+  files.write_bytes(path, content.getvalue())

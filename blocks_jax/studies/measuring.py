@@ -1,7 +1,6 @@
 """Trains an arm in its folder, and keeps each seed's score on each example."""
 
 import io
-import pathlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from blocks_jax.studies.plan import Arm
 from blocks_jax.studies.statistics import Bootstrap
 from blocks_jax.training.trainer import State, Trainer
 from rem_jax.runtime import files
+from rem_jax.runtime.storage import Path
 
 Scores = dict[str, np.ndarray]  # By metric: [seeds, examples].
 
@@ -32,7 +32,7 @@ class Measured(NamedTuple):
 
 
 class Laboratory:
-  def __init__(self, workdir: pathlib.Path):
+  def __init__(self, workdir: Path):
     self._workdir = workdir
     self._pretrained: dict[tuple[str, str], State] = {}
 
@@ -67,7 +67,8 @@ class Laboratory:
       for kind in dict(tests)
     }
     curve = {
-      int(path.stem): dict(np.load(path)) for path in folder.glob("curve/*.npz")
+      int(path.stem): dict(np.load(io.BytesIO(path.read_bytes())))
+      for path in folder.glob("curve/*.npz")
     }
     return Measured(
       test, _score(run.model, test), generated, dict(sorted(curve.items()))

@@ -1,6 +1,5 @@
 """Writes the study as Markdown, with the paper's numbers beside ours."""
 
-import pathlib
 from collections.abc import Iterable, Mapping, Sequence
 
 from blocks_jax.studies import figures, paper, plan, statistics
@@ -9,6 +8,7 @@ from blocks_jax.studies.measuring import Measured
 from blocks_jax.studies.plan import Arm
 from blocks_jax.studies.statistics import Bootstrap
 from rem_jax.runtime import files
+from rem_jax.runtime.storage import Path
 
 Study = Mapping[Arm, Measured]
 
@@ -23,7 +23,7 @@ percent, paired by move and seed. It *holds* if its interval lies above zero, is
 corrected for their number."""
 
 
-def write(study: Study, workdir: pathlib.Path) -> str:
+def write(study: Study, workdir: Path) -> str:
   """Writes the parts whose runs are all in `study`, and returns the text."""
   done = [p for p, arms in plan.PARTS.items() if set(arms) <= set(study)]
   seeds = len(next(iter(study.values())).test["source_distance"])

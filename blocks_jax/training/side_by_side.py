@@ -2,45 +2,73 @@
 
 import concurrent.futures
 import functools
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import numpy as np
+from jax.sharding import (
+  AbstractMesh,
+  AxisType,
+  Mesh,
+  NamedSharding,
+  PartitionSpec,
+)
 
 from rem_jax.runtime import mesh as mesh_lib
 from rem_jax.runtime import startup
 
 Function = Callable[..., Any]
 
+_NETWORKS = "networks"
+_BY_NETWORK = PartitionSpec(_NETWORKS)
+
+
+def uses_cores() -> bool:
+  return jax.default_backend() == "cpu" and jax.device_count() == 1
+
 
 def over_networks(function: Function, count: int) -> Function:
   """Compiles `function` for arrays that have a leading network axis."""
-  if jax.default_backend() == "cpu":
+  if uses_cores():
     return on_cores(function, count)
   return on_mesh(function, count)
 
 
-def on_mesh(function: Function, count: int) -> Function:
-  """Batches the networks, and deals them to as many devices as divides them."""
-  devices = jax.devices()
-  size = max(n for n in range(1, len(devices) + 1) if count % n == 0)
-  mesh = mesh_lib.make_mesh(devices[:size])
+def on_mesh(
+  function: Function, count: int, devices: Sequence[jax.Device] | None = None
+) -> Function:
+  """Batches the networks, and deals them to equal groups of the devices.
+
+  The devices of a group share each batch, through `runtime.portions`.
+  """
+  everything = mesh_lib.make_mesh(devices).devices
+  groups = everything.reshape(math.gcd(count, everything.size), -1)
+  mesh = Mesh(groups, (_NETWORKS, mesh_lib.AXIS), (AxisType.Auto,) * 2)
+  compiled, inputs = jit_over(mesh, function), NamedSharding(mesh, _BY_NETWORK)
+  return lambda *arguments: compiled(*mesh_lib.place(inputs, arguments))
+
+
+def jit_over(mesh: Mesh | AbstractMesh, function: Function) -> Function:
   spread = jax.shard_map(
     jax.vmap(function),
     mesh=mesh,
-    in_specs=mesh_lib.SPLIT,
-    out_specs=mesh_lib.SPLIT,
+    in_specs=_BY_NETWORK,
+    out_specs=_BY_NETWORK,
     check_vma=False,
   )
-  compiled = jax.jit(spread, compiler_options=mesh_lib.compiler_options(mesh))
-  return lambda *arguments: compiled(*mesh_lib.split(mesh, arguments))
+  return jax.jit(
+    spread,
+    # So that every process can read every network's results.
+    out_shardings=NamedSharding(mesh, mesh_lib.REPLICATED),
+    compiler_options=mesh_lib.compiler_options(),
+  )
 
 
 def on_cores(function: Function, count: int) -> Function:
   """Gives each network a core in turn. Batched, they overflow its cache."""
-  options = mesh_lib.compiler_options(mesh_lib.make_mesh())
-  jitted = jax.jit(function, compiler_options=options)
+  jitted = jax.jit(function, compiler_options=mesh_lib.compiler_options())
 
   # Compiled before the threads start, or each would do so for itself.
   @functools.cache

@@ -14,9 +14,12 @@ from blocks_jax.data.tables import Rows
 from blocks_jax.models.interface import Words
 from blocks_jax.models.network import Network
 from blocks_jax.settings import MAIN, Augmentation, Auxiliary, Settings
+from blocks_jax.training import side_by_side
 from blocks_jax.training.perturbation import perturbed
+from rem_jax.runtime import portions
 from rem_jax.runtime.noise import Noise
 from rem_jax.runtime.optimizer import OptimizerSpec, make_optimizer
+from rem_jax.runtime.portions import Portion
 
 
 class Learner(NamedTuple):
@@ -42,13 +45,18 @@ class Recipe:
   auxiliary: Auxiliary
   augmentation: Augmentation
   num_steps: int
+  microbatches: int
 
   @classmethod
   def of(cls, settings: Settings, num_steps: int) -> "Recipe":
     # At a constant rate, runs of any length share one compiled update.
     length = num_steps if settings.optimizer.decay_share else 1
     return cls(
-      settings.optimizer, settings.auxiliary, settings.augmentation, length
+      settings.optimizer,
+      settings.auxiliary,
+      settings.augmentation,
+      length,
+      settings.microbatches,
     )
 
   @property
@@ -83,8 +91,11 @@ def learn(
     noise = lasting.at(jnp.full(size, step))
     rows = perturbed(rows, recipe.augmentation, noise)
     for branch, optimizer in branches.items():
-      loss, gradients = _gradients(
-        branch, network, rows, lesson.role, noise.within(branch), step
+      share = functools.partial(
+        _shares, branch, network, rows, lesson.role, noise.within(branch), step
+      )
+      loss, gradients = portions.over_devices(
+        portions.summed(share, size, recipe.microbatches)
       )
       changes, updated = optimizer.update(gradients, moments[branch], network)
       network = optax.apply_updates(network, changes)
@@ -96,15 +107,18 @@ def learn(
   return lax.fori_loop(0, lesson.steps, one_batch, start)
 
 
-def _gradients(
+def _shares(
   branch: str,
   network: Network,
   rows: Rows,
   role: Array,
   noise: Noise,
   step: Array,
+  portion: Portion,
 ) -> tuple[Array, Network]:
-  """Differentiates the loss at the smallest shape that holds the batch."""
+  """Differentiates a portion's share of the loss, at the smallest shape."""
+  batch_size = len(rows.tokens)
+  rows, noise = portion.take((rows, noise))
   size, full_width = rows.tokens.shape
   vocabulary_size = network.vocabulary_size
 
@@ -114,12 +128,12 @@ def _gradients(
 
     def loss(network: Network) -> Array:
       losses = network.losses(branch, words, cut, noise, step)
-      return (losses * role).sum(1).mean()
+      return portion.sum((losses * role).sum(1)) / batch_size
 
     return jax.value_and_grad(loss)(network)
 
-  # Under `vmap`, which accelerators use, a switch would run every shape.
-  widths = network.backbone.cpu_widths if jax.default_backend() == "cpu" else ()
+  # Under `vmap`, which a mesh uses, a switch would run every shape.
+  widths = network.backbone.cpu_widths if side_by_side.uses_cores() else ()
   # Heaps' law estimates the distinct words among so many tokens.
   shapes = [(w, round(2 * (w * size) ** 0.7)) for w in widths if w < full_width]
   shapes.append((full_width, rows.tokens.size))

@@ -75,5 +75,8 @@ class PacedSpeaker(nnx.Module):
 
 def _on_this_device(lengths: Sequence[int], rows: int) -> Array:
   """Returns this device's share of a minibatch's, repeated to fill `rows`."""
-  shares = jnp.array(lengths).reshape(jax.lax.axis_size(mesh_lib.AXIS), -1)
+  devices = jax.lax.axis_size(mesh_lib.AXIS)
+  shares = jnp.resize(
+    jnp.array(lengths), (devices, -(-len(lengths) // devices))
+  )
   return jnp.resize(shares[jax.lax.axis_index(mesh_lib.AXIS)], (rows,))

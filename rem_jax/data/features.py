@@ -122,9 +122,8 @@ def _cached(
   folder = (
     cache_dir / f"{source.stem}-{_hash([FORMAT_VERSION, dtype, identity])}"
   )
-  if not folder.exists():
-    with files.new_directory(folder) as draft:
-      _write(draft, source, read(), np.dtype(dtype).newbyteorder("<"))
+  stored = np.dtype(dtype).newbyteorder("<")
+  files.ensure_directory(folder, lambda d: _write(d, source, read(), stored))
   index = files.read_json(folder / "index.json", _Index)
   shape = len(index.places), VIEWS, index.width
   try:

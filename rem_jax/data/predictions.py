@@ -19,15 +19,11 @@ class _Prediction(msgspec.Struct):
   trajectory: Annotated[list[Pose], msgspec.Meta(min_length=1)]
 
 
-def write(
-  path: pathlib.Path,
-  episodes: Sequence[Episode],
-  trajectories: Sequence[list[Pose]],
-) -> None:
+def records(
+  episodes: Sequence[Episode], trajectories: Sequence[list[Pose]]
+) -> list[_Prediction]:
   pairs = zip(episodes, trajectories, strict=True)
-  files.write_json(
-    path, [_Prediction(e.instr_id, t) for e, t in pairs], indent=0
-  )
+  return [_Prediction(e.instr_id, trajectory) for e, trajectory in pairs]
 
 
 def read_walks(

@@ -3,7 +3,6 @@
 import abc
 import collections
 import functools
-import pathlib
 import re
 import string
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,6 +11,7 @@ from typing import NamedTuple
 
 from rem_jax.runtime import files
 from rem_jax.runtime.errors import InputError
+from rem_jax.runtime.storage import Path
 
 PAD, UNK, EOS = 0, 1, 2
 _LEADING = ("<PAD>", "<UNK>", "<EOS>")
@@ -49,7 +49,7 @@ def commonest(counts: Mapping[str, int], min_count: int) -> list[str]:
   return sorted(kept, key=lambda word: (-counts[word], word))
 
 
-def read_tokens(path: pathlib.Path) -> list[str]:
+def read_tokens(path: Path) -> list[str]:
   lines = files.read_text(path).rstrip().split("\n")
   return [line.strip() for line in lines]
 
@@ -64,12 +64,9 @@ class TokenList(abc.ABC):
   def __len__(self) -> int:
     return len(self.words)
 
-  def write(self, path: pathlib.Path) -> None:
-    files.write_bytes(path, "".join(f"{w}\n" for w in self.words).encode())
-
   @classmethod
   @abc.abstractmethod
-  def read(cls, path: pathlib.Path) -> "TokenList":
+  def read(cls, path: Path) -> "TokenList":
     """Reads a file with one token on each line."""
 
   @classmethod
@@ -104,7 +101,7 @@ class Vocabulary(TokenList):
     return cls([*_LEADING, *commonest(counts, min_count)])
 
   @classmethod
-  def read(cls, path: pathlib.Path) -> "Vocabulary":
+  def read(cls, path: Path) -> "Vocabulary":
     words = read_tokens(path)
     if tuple(words[:3]) != _LEADING or _BOS in words[:-1]:
       raise InputError(

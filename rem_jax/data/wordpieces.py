@@ -2,7 +2,6 @@
 
 import collections
 import itertools
-import pathlib
 import re
 from collections.abc import Iterable, Sequence
 
@@ -11,6 +10,7 @@ from tokenizers import models, normalizers, pre_tokenizers
 
 from rem_jax.data import vocabulary
 from rem_jax.runtime.errors import InputError
+from rem_jax.runtime.storage import Path
 
 _SPECIAL = ("[PAD]", "[UNK]", "[CLS]", "[SEP]")
 _WORD = re.compile(r"[^\W_]+|\S")
@@ -37,7 +37,7 @@ class WordPieces(vocabulary.TokenList):
     return cls([*_SPECIAL, *letters, *(f"##{c}" for c in letters), *common])
 
   @classmethod
-  def read(cls, path: pathlib.Path) -> "WordPieces":
+  def read(cls, path: Path) -> "WordPieces":
     words = vocabulary.read_tokens(path)
     if words[:1] != ["[PAD]"] or not set(_SPECIAL) <= set(words):
       raise InputError(

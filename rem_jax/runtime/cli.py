@@ -6,7 +6,9 @@ from collections.abc import Callable
 
 from absl import app, flags, logging
 
-from rem_jax.runtime.errors import InputError
+from rem_jax.runtime import storage
+from rem_jax.runtime.errors import InputError, Interrupted
+from rem_jax.runtime.storage import Path
 
 _OVERRIDE = "--config."
 
@@ -47,6 +49,9 @@ def run(
       main(argv[1:])
     except (InputError, FloatingPointError, OSError) as error:
       sys.exit(f"error: {error}")
+    except Interrupted as stop:
+      print(stop, flush=True)
+      sys.exit(128 + stop.signal_number)
     except KeyboardInterrupt:
       print("Interrupted.", file=sys.stderr)
       sys.exit(130)
@@ -54,11 +59,18 @@ def run(
   app.run(guarded, flags_parser=parse)
 
 
+def any_path(flag: flags.FlagHolder) -> Path:
+  """Returns a flag's path, which may be in Cloud Storage."""
+  try:
+    return storage.locate(flag.value)
+  except InputError as error:
+    raise InputError(f"--{flag.name}={error}") from error
+
+
 def local_path(flag: flags.FlagHolder) -> pathlib.Path:
-  """Returns a flag's path. Shells leave `~` unexpanded after `=`."""
   if not flag.value or "://" in flag.value:
     raise InputError(f"--{flag.name}={flag.value}: expected a local path")
-  return pathlib.Path(flag.value).expanduser()
+  return pathlib.Path(storage.locate(flag.value))
 
 
 def empty_folder(flag: flags.FlagHolder) -> pathlib.Path:

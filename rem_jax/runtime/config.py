@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 from ml_collections import ConfigDict
 
-from rem_jax.runtime import files
+from rem_jax.runtime import files, storage
 from rem_jax.runtime.errors import InputError
 
 
@@ -35,8 +35,8 @@ def load(
   names = [module.name for module in modules if module.name[0] != "_"]
   if name in names:
     config = importlib.import_module(f"{package}.{name}").get_config()
-  elif name.endswith(".json") and pathlib.Path(name).is_file():
-    config = ConfigDict(files.read_json(pathlib.Path(name), _Recorded).config)
+  elif name.endswith(".json") and (path := storage.locate(name)).exists():
+    config = ConfigDict(files.read_json(path, _Recorded).config)
   elif pathlib.Path(name).is_file():
     try:
       config = runpy.run_path(name)["get_config"]()

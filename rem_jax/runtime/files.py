@@ -1,29 +1,33 @@
 """Checked reads and all-or-nothing writes."""
 
 import contextlib
+import glob
 import hashlib
+import io
 import os
 import pathlib
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import msgspec
 
+from rem_jax.runtime import storage
 from rem_jax.runtime.errors import InputError
+from rem_jax.runtime.storage import Path
 
 
-def read_text(path: pathlib.Path) -> str:
+def read_text(path: Path) -> str:
   try:
-    return path.read_text(encoding="utf-8-sig")
+    return io.TextIOWrapper(io.BytesIO(path.read_bytes()), "utf-8-sig").read()
   except OSError as error:
-    raise InputError(f"{path}: {error.strerror}") from error
+    raise InputError(f"{path}: {error.strerror or 'no such file'}") from error
   except UnicodeError as error:
     raise InputError(f"{path}: {error}") from error
 
 
-def read_json(path: pathlib.Path, schema: Any = Any) -> Any:
+def read_json(path: Path, schema: Any = Any) -> Any:
   """Parses a JSON file as `schema`; errors name the file and the record."""
   try:
     return msgspec.json.decode(read_text(path), type=schema, strict=False)
@@ -31,33 +35,51 @@ def read_json(path: pathlib.Path, schema: Any = Any) -> Any:
     raise InputError(f"{path}: {error}") from error
 
 
-def write_json(path: pathlib.Path, value: Any, *, indent: int = 2) -> None:
+def write_json(path: Path, value: Any, *, indent: int = 2) -> None:
   text = msgspec.json.format(msgspec.json.encode(value), indent=indent)
   write_bytes(path, text + b"\n")
 
 
-def write_bytes(path: pathlib.Path, content: bytes) -> None:
+def write_bytes(path: Path, content: bytes) -> None:
   """Replaces a file in one step, so that a kill never leaves half of it."""
-  draft = _draft_of(path)
-  draft.write_bytes(content)
-  os.replace(draft, path)
-
-
-@contextlib.contextmanager
-def new_directory(path: pathlib.Path) -> Iterator[pathlib.Path]:
-  """Yields a folder to fill, which becomes `path` only once it is complete."""
-  draft = _draft_of(path)
-  draft.mkdir()
+  if storage.is_remote(path):
+    path.write_bytes(content)  # An object appears whole or not at all.
+    return
+  draft = _draft_of(pathlib.Path(path))
   try:
-    yield draft
+    draft.write_bytes(content)
+    os.replace(draft, path)
+  except OSError as error:
+    draft.unlink(missing_ok=True)
+    raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+def ensure_directory(
+  path: pathlib.Path, fill: Callable[[pathlib.Path], object]
+) -> None:
+  """Makes a missing folder, which appears only once `fill` has completed it."""
+  if path.exists():
+    return
+  with making(path):
+    if path.exists():
+      return
+    for abandoned in path.parent.glob(f".{glob.escape(path.name)}.*/"):
+      shutil.rmtree(abandoned, ignore_errors=True)
+    draft = _draft_of(path)
+    draft.mkdir()
     try:
+      fill(draft)
       draft.rename(path)
-    except OSError:
-      # Another run may have made the same folder meanwhile.
-      if not path.is_dir():
-        raise
-  finally:
-    shutil.rmtree(draft, ignore_errors=True)
+    finally:
+      shutil.rmtree(draft, ignore_errors=True)
+
+
+def making(path: pathlib.Path) -> contextlib.AbstractContextManager[object]:
+  """Waits until no other process is making `path`, and keeps others waiting."""
+  import filelock
+
+  path.parent.mkdir(parents=True, exist_ok=True)
+  return filelock.FileLock(path.with_name(f".{path.name}-lock"))
 
 
 def digest(paths: Iterable[pathlib.Path]) -> str:

@@ -2,19 +2,23 @@
 
 import contextlib
 import dataclasses
-import pathlib
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import tqdm
 
-from rem_jax.runtime.checkpoints import Checkpoints
+from rem_jax.runtime import processes
+from rem_jax.runtime.checkpoints import UNSCORED, Checkpoints
 from rem_jax.runtime.config import flatten
+from rem_jax.runtime.errors import Interrupted
+from rem_jax.runtime.interruptions import Interruptions
 from rem_jax.runtime.metric_log import MetricLog
 from rem_jax.runtime.results import Results
+from rem_jax.runtime.storage import Path
 
 State = TypeVar("State")
 
@@ -41,7 +45,8 @@ def train(
   *,
   schedule: Schedule,
   checkpoints: Checkpoints,
-  workdir: pathlib.Path,
+  workdir: Path,
+  weights: Callable[[State], Any],
   converged: Callable[[State], bool] = lambda state: False,
 ) -> None:
   """Trains until the latest checkpoint has had `schedule.num_steps` updates.
@@ -55,7 +60,11 @@ def train(
     schedule: When to do what.
     checkpoints: Where states are saved.
     workdir: Where logs are written.
+    weights: What must be finite in a state for it to be saved.
     converged: Whether to save and stop early.
+
+  Raises:
+    Interrupted: After SIGTERM or Ctrl-C, once the state is saved.
   """
   done = checkpoints.latest_step() or 0
   if done >= schedule.num_steps:
@@ -64,14 +73,18 @@ def train(
     print(f"Resuming from step {done}.", flush=True)
     state = checkpoints.restore(done, state)
 
-  log = MetricLog(workdir, done)
+  leads = processes.is_leader()
+  log = MetricLog(workdir, done) if leads else None
   bar = tqdm.tqdm(
-    initial=done, total=schedule.num_steps, unit="step", disable=None
+    initial=done,
+    total=schedule.num_steps,
+    unit="step",
+    disable=None if leads else True,
   )
-  with contextlib.closing(log), bar:
+  with log or contextlib.nullcontext(), bar, Interruptions() as interruptions:
     pending, counts, since = [], [], time.perf_counter()
-    step, ended = done, converged(state)
-    while not ended:
+    step, ended, stopping = done, converged(state), False
+    while not (ended or stopping):
       steps = schedule.next_call(step)
       state, metrics = update(state, steps)
       pending.append(metrics)
@@ -79,22 +92,33 @@ def train(
       bar.update(len(steps))
       step = steps.stop
       ended = step == schedule.num_steps or converged(state)
-      saving = ended or step % schedule.checkpoint_every == 0
+      stopping = interruptions.poll()
+      scoring = ended or step % schedule.checkpoint_every == 0
+      saving = scoring or stopping
       if step % schedule.log_every and not saving:
         continue
-      row = _finite_means(pending, counts, step)
+
+      row, score = _means(pending, counts), UNSCORED
+      _require_finite(row, step)
       row["seconds_per_step"] = (time.perf_counter() - since) / sum(counts)
       bar.set_postfix(loss=f"{row['loss']:.3f}", refresh=False)
       if saving:
+        _require_finite({"a weight": _total(weights(state))}, step)
+      if scoring:
         results = evaluate(state)
         row |= {k.replace(".", "/"): v for k, v in flatten(results)}
-      log.write(step, row)
-      if saving:
         score, summary = _rank(results, schedule.best_by, step)
-        checkpoints.save(step, state, score)
         with bar.external_write_mode():
           print(f"step {step}: loss {row['loss']:.3f}; {summary}", flush=True)
+      if log:
+        # A checkpoint's rows must be stored before it is.
+        log.write(step, row, urgent=saving)
+      if saving:
+        checkpoints.save(step, state, score)
       pending, counts, since = [], [], time.perf_counter()
+    checkpoints.wait()
+    if signal_number := interruptions.received():
+      raise Interrupted(signal_number, step)
 
 
 def _rank(
@@ -108,18 +132,26 @@ def _rank(
   return results[split][metric], f"{metric}: {scores}"
 
 
-def _finite_means(
-  pending: Sequence[Mapping[str, Any]], counts: Sequence[int], step: int
+def _means(
+  pending: Sequence[Mapping[str, Any]], counts: Sequence[int]
 ) -> dict[str, float]:
   fetched = jax.device_get(pending)
-  means = {
+  return {
     name: float(np.average([m[name] for m in fetched], weights=counts))
     for name in fetched[0]
   }
-  for name, value in means.items():
+
+
+@jax.jit
+def _total(tree: Any) -> jax.Array:
+  """Is not finite if any element is not."""
+  return jnp.stack([x.sum() for x in jax.tree.leaves(tree)]).sum()
+
+
+def _require_finite(values: Mapping[str, Any], step: int) -> None:
+  for name, value in values.items():
     if not np.isfinite(value):
       raise FloatingPointError(
         f"{name} became {value} by step {step}, so training stopped without "
         "saving. Try a lower learning rate, in a new workdir."
       )
-  return means

@@ -1,9 +1,10 @@
-"""The devices, as one data-parallel axis."""
+"""The devices of all the processes, as one data-parallel axis."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import jax
+import numpy as np
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 AXIS = "data"
@@ -27,9 +28,24 @@ def make_mesh(devices: Sequence[jax.Device] | None = None) -> Mesh:
   return Mesh(devices or jax.devices(), (AXIS,), axis_types=(AxisType.Auto,))
 
 
+def place(sharding: NamedSharding, tree: Any) -> Any:
+  """Puts arrays on a mesh. Every process must give the same values."""
+  if sharding.is_fully_addressable:
+    return jax.device_put(tree, sharding)
+
+  def put(x: Any) -> jax.Array:
+    if isinstance(x, jax.Array) and not x.is_fully_addressable:
+      return jax.device_put(x, sharding)
+    # `device_put` would first send every value to every host, to compare them.
+    x = np.asarray(x)
+    return jax.make_array_from_callback(x.shape, sharding, x.__getitem__)
+
+  return jax.tree.map(put, tree)
+
+
 def replicate(mesh: Mesh, tree: Any) -> Any:
   """Puts a copy of every array on every device."""
-  return jax.device_put(tree, NamedSharding(mesh, REPLICATED))
+  return place(NamedSharding(mesh, REPLICATED), tree)
 
 
 def replicated_shapes(mesh: Mesh, shapes: Any) -> Any:
@@ -42,17 +58,15 @@ def replicated_shapes(mesh: Mesh, shapes: Any) -> Any:
 
 def split(mesh: Mesh, tree: Any) -> Any:
   """Deals the rows of every array out to the devices."""
-  return jax.device_put(tree, NamedSharding(mesh, SPLIT))
+  return place(NamedSharding(mesh, SPLIT), tree)
 
 
 def describe(mesh: Mesh) -> str:
-  return f"{mesh.size} x {mesh.devices.flat[0].device_kind}"
+  devices, count = list(mesh.devices.flat), jax.process_count()
+  processes = f" in {count} processes" if count > 1 else ""
+  return f"{len(devices)} x {devices[0].device_kind}{processes}"
 
 
-def platform(mesh: Mesh) -> str:
-  return mesh.devices.flat[0].platform
-
-
-def compiler_options(mesh: Mesh) -> dict[str, Any]:
+def compiler_options() -> dict[str, Any]:
   """Returns the XLA options that speed up long loops of small steps."""
-  return _COMPILER_OPTIONS.get(platform(mesh), {})
+  return _COMPILER_OPTIONS.get(jax.default_backend(), {})

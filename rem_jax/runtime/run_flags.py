@@ -1,15 +1,30 @@
 """The flags of the commands that train."""
 
+import functools
 import os
 import pathlib
+import re
+from typing import NamedTuple
 
 from absl import flags
 
-from rem_jax.runtime import cli
+from rem_jax.runtime import cli, copies, storage
 from rem_jax.runtime.errors import InputError
+from rem_jax.runtime.storage import Path
 
 # So that --help lists them under the command that defines them.
 flags.disclaim_key_flags()
+
+
+# The formats of source files. Features may lie among them, and be far larger.
+_SOURCE_SUFFIXES = {".json", ".jsonl", ".gz"}
+_ADDRESS = re.compile(r".+:\d+")
+
+
+class Cluster(NamedTuple):
+  name: str  # `tpu`, `slurm`, or the first process's HOST:PORT.
+  process_count: int | None = None
+  process_index: int | None = None
 
 
 def define_data_dir() -> flags.FlagHolder:
@@ -21,7 +36,7 @@ def define_data_dir() -> flags.FlagHolder:
 
 
 def compilation_cache(data_dir: flags.FlagHolder) -> pathlib.Path:
-  return cli.local_path(data_dir) / "rem_jax" / "compiled"
+  return storage.local_side(cli.any_path(data_dir)) / "rem_jax" / "compiled"
 
 
 class RunFlags:
@@ -40,13 +55,13 @@ class RunFlags:
       "tfds", True, "With --notfds, read --source_dir directly, without TFDS."
     )
 
-  @property
-  def workdir(self) -> pathlib.Path:
-    return cli.local_path(self._workdir)
+  @functools.cached_property
+  def workdir(self) -> Path:
+    return cli.any_path(self._workdir)
 
-  @property
-  def data_dir(self) -> pathlib.Path:
-    return cli.local_path(self._data_dir)
+  @functools.cached_property
+  def data_dir(self) -> Path:
+    return cli.any_path(self._data_dir)
 
   @property
   def compilation_cache(self) -> pathlib.Path:
@@ -56,21 +71,27 @@ class RunFlags:
   def tfds(self) -> bool:
     return self._tfds.value
 
-  @property
-  def source_dir(self) -> pathlib.Path | None:
+  @functools.cached_property
+  def source_dir(self) -> "Path | None":
     """The user's folder, or None if the files are to be downloaded."""
     if not self._source_dir.value:
       if not self.tfds:
         raise InputError("--notfds needs --source_dir")
       return None
-    folder = cli.local_path(self._source_dir)
+    folder = cli.any_path(self._source_dir)
     if not folder.is_dir():
       raise InputError(f"{folder}: no such source folder")
     return folder
 
+  def local_sources(self) -> pathlib.Path | None:
+    """Returns `source_dir`, or a copy of it if it is in a bucket."""
+    return self.source_dir and copies.local_copy(
+      self.source_dir, lambda name: name.suffix in _SOURCE_SUFFIXES
+    )
+
 
 class MainFlags(RunFlags):
-  """Also defines --config and --mode."""
+  """Also defines --config, --mode and the flags of a cluster."""
 
   def __init__(self, example_configs: str):
     super().__init__()
@@ -83,3 +104,32 @@ class MainFlags(RunFlags):
     self.mode = flags.DEFINE_enum(
       "mode", "train", ["train", "eval"], "`eval` only scores the workdir."
     )
+    self._cluster = flags.DEFINE_string(
+      "cluster",
+      None,
+      "To run as one of several processes: tpu, slurm, or the first process's "
+      "HOST:PORT.",
+    )
+    self._process_count = flags.DEFINE_integer(
+      "process_count", None, "With HOST:PORT, how many there are.", 1
+    )
+    self._process_index = flags.DEFINE_integer(
+      "process_index", None, "With HOST:PORT, which this is, from 0.", 0
+    )
+
+  @property
+  def cluster(self) -> Cluster | None:
+    name = self._cluster.value
+    count, index = self._process_count.value, self._process_index.value
+    if count is None and index is None and name in (None, "tpu", "slurm"):
+      return Cluster(name) if name else None
+    if (
+      count is None or index is None or not name or not _ADDRESS.fullmatch(name)
+    ):
+      raise InputError(
+        "Give --cluster=tpu, --cluster=slurm, or all of --cluster=HOST:PORT, "
+        "--process_count and --process_index"
+      )
+    if index >= count:
+      raise InputError("--process_index must be less than --process_count")
+    return Cluster(name, count, index)

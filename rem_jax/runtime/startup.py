@@ -7,16 +7,24 @@ import platform
 
 import jax
 
+from rem_jax.runtime import processes
+from rem_jax.runtime.run_flags import Cluster
+
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # From glibc's <malloc.h>.
 
 
-def prepare(compilation_cache: pathlib.Path | None = None) -> None:
+def prepare(
+  compilation_cache: pathlib.Path | None = None, cluster: Cluster | None = None
+) -> None:
   """Call this before the first use of a device."""
   if compilation_cache and not jax.config.values["jax_compilation_cache_dir"]:
     jax.config.update("jax_compilation_cache_dir", str(compilation_cache))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+  if cluster:
+    processes.join(cluster)
   if platform.libc_ver()[0] == "glibc":
     _reuse_scratch_memory()
+  processes.meet()
 
 
 def cores() -> int:

@@ -5,7 +5,7 @@ from typing import Literal
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from rem_jax.agents.interface import Agent
 from rem_jax.agents.speaker import Speaker
@@ -18,6 +18,7 @@ from rem_jax.training.objective import (
   concatenate,
   losses_of_batches,
 )
+from rem_jax.training.ratios import Terms
 from rem_jax.world.tables import World
 
 
@@ -46,11 +47,12 @@ def back_translation_loss(
   fixed: tuple[World, Speaker],
   batches: tuple[Batch, Batch],
   key: PRNGKeyArray,
+  places: Int[Array, " B"],
   *,
   objective: Objective,
   options: BackTranslation,
   lanes: int | None,
-) -> update.Metrics:
+) -> Terms:
   """An `update.Loss` over a real batch and one of paths without words."""
   (world, speaker), (real, wordless) = fixed, batches
   size, max_tokens = real.guided.tokens.shape
@@ -71,7 +73,7 @@ def back_translation_loss(
 
   # The minibatches walk as real, described, real, described.
   noise = Noise(
-    update.batch_noise(noise_key, size, 4).seeds,
+    update.batch_noise(noise_key, places, 4).seeds,
     SharedMask(masks.repeat(2 * size, 0), jnp.arange(4).repeat(size) % 2 == 1),
   )
   weight = options.imitation_weight

@@ -5,7 +5,7 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.sharding import Mesh
+from jax.sharding import Mesh, NamedSharding
 
 from rem_jax.data.predictions import Pose
 from rem_jax.runtime import mesh as mesh_lib
@@ -36,7 +36,10 @@ def over_splits(
     check_vma=False,
   )
   compiled = jax.jit(
-    over_mesh, compiler_options=mesh_lib.compiler_options(mesh)
+    over_mesh,
+    # So that every process can read all the rows.
+    out_shardings=NamedSharding(mesh, mesh_lib.REPLICATED),
+    compiler_options=mesh_lib.compiler_options(),
   )
   shape = np.max(
     [(t.tokens.shape[1], t.path.shape[1]) for t in splits.values()], 0
@@ -46,6 +49,7 @@ def over_splits(
   size = min(per_device, -(-largest // mesh.size)) * mesh.size
 
   def run(model: Any, tasks: Task) -> Any:
+    model = mesh_lib.replicate(mesh, model)
     count, tasks = len(tasks.goal), padded(tasks, *shape)
     # The last batch is filled with repeats, which are dropped below.
     batches = np.arange(-(-count // size) * size).reshape(-1, size) % count

@@ -1,4 +1,4 @@
-"""Imitation and advantage actor-critic losses, as sums over live steps."""
+"""Imitation and advantage actor-critic losses, summed over each episode."""
 
 from typing import NamedTuple
 
@@ -13,17 +13,17 @@ from rem_jax.world.walking import Walker
 
 
 class ActorCriticTerms(NamedTuple):
-  policy: Float[Array, ""]
-  critic: Float[Array, ""]
-  entropy: Float[Array, ""]
+  policy: Float[Array, " B"]
+  critic: Float[Array, " B"]
+  entropy: Float[Array, " B"]
 
-  def total(self, entropy_weight: float) -> Float[Array, ""]:
+  def total(self, entropy_weight: float) -> Float[Array, " B"]:
     return self.policy + self.critic - entropy_weight * self.entropy
 
 
-def imitation(guided: Rollout) -> Float[Array, ""]:
+def imitation(guided: Rollout) -> Float[Array, " B"]:
   """Returns the cross-entropy against the teacher's actions."""
-  return -guided.log_probs.sum()
+  return -guided.log_probs.sum(1)
 
 
 def rewards(
@@ -54,7 +54,7 @@ def actor_critic(
   errors = jax.lax.stop_gradient(returns) - walk.values
   advantages = jnp.where(walk.live, errors, 0)
   return ActorCriticTerms(
-    policy=-(walk.log_probs * jax.lax.stop_gradient(advantages)).sum(),
-    critic=0.5 * jnp.square(advantages).sum(),
-    entropy=walk.entropies.sum(),
+    policy=-(walk.log_probs * jax.lax.stop_gradient(advantages)).sum(1),
+    critic=0.5 * jnp.square(advantages).sum(1),
+    entropy=walk.entropies.sum(1),
   )

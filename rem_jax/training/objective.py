@@ -1,19 +1,19 @@
 """What every navigation agent minimises: imitation plus actor-critic losses."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from rem_jax.agents.interface import Agent
 from rem_jax.runtime.limits import Count, Share, Weight
 from rem_jax.runtime.noise import Noise
 from rem_jax.training import losses, update
+from rem_jax.training.ratios import Ratio, Terms
 from rem_jax.training.rollout import Rollout, rollout
-from rem_jax.training.update import Metrics
 from rem_jax.world.rewards import Reward
 from rem_jax.world.tables import Task, World
 
@@ -41,12 +41,13 @@ def navigation_loss(
   world: World,
   batch: Batch,
   key: PRNGKeyArray,
+  places: Int[Array, " B"],
   *,
   objective: Objective,
   lanes: int | None,
-) -> Metrics:
+) -> Terms:
   """An `update.Loss`, once the keywords are bound."""
-  noise = update.batch_noise(key, len(batch.guided.goal), 2)
+  noise = update.batch_noise(key, places, 2)
   return losses_of_batches(agent, world, [batch], [objective], noise, lanes)[0]
 
 
@@ -57,8 +58,8 @@ def losses_of_batches(
   objectives: Sequence[Objective],
   noise: Noise,
   lanes: int | None,
-) -> list[Metrics]:
-  """Walks batches of one shape together, and returns each one's shares.
+) -> list[Terms]:
+  """Walks batches of one shape together, and returns each one's terms.
 
   `noise` has the rows of all the guided minibatches, then of the sampled ones.
   """
@@ -79,12 +80,11 @@ def losses_of_batches(
     return jax.tree.map(lambda x: x[i * size : (i + 1) * size], everything)
 
   return [
-    loss_shares(
+    loss_terms(
       minibatch(i),
       minibatch(count + i),
       losses.rewards(world, sampled[i], minibatch(count + i), objective.reward),
       objective,
-      update.over_devices,
     )
     for i, objective in enumerate(objectives)
   ]
@@ -94,28 +94,25 @@ def concatenate(batches: Sequence[Any]) -> Any:
   return jax.tree.map(lambda *parts: jnp.concatenate(parts), *batches)
 
 
-def loss_shares(
+def loss_terms(
   guided: Rollout,
   sampled: Rollout,
   rewards: Float[Array, "B T"],
   objective: Objective,
-  over_devices: Callable[[Any], Any] = lambda count: count,
-) -> Metrics:
-  """Returns losses and statistics that add up, over devices, to the batch's."""
-  episodes = over_devices(len(guided.live))
-  decisions = over_devices(sampled.live.sum())
+) -> Terms:
+  episodes, decisions = jnp.ones(len(guided.live)), sampled.live.sum(1)
   returns = losses.discounted_returns(
     rewards, sampled.bootstrap, objective.discount
   )
   terms = losses.actor_critic(sampled, returns)
-  il_loss = objective.imitation_weight * losses.imitation(guided) / episodes
-  rl_loss = terms.total(objective.entropy_weight) / decisions
+  il = Ratio(objective.imitation_weight * losses.imitation(guided), episodes)
+  rl = Ratio(terms.total(objective.entropy_weight), decisions)
   return {
-    "loss": il_loss + rl_loss,
-    "il_loss": il_loss,
-    "rl_loss": rl_loss,
-    "critic_loss": terms.critic / decisions,
-    "entropy": terms.entropy / decisions,
-    "reward": rewards.sum() / episodes,
-    "live_steps": (guided.live.sum() + sampled.live.sum()).astype(jnp.float32),
+    "loss": [il, rl],
+    "il_loss": [il],
+    "rl_loss": [rl],
+    "critic_loss": [Ratio(terms.critic, decisions)],
+    "entropy": [Ratio(terms.entropy, decisions)],
+    "reward": [Ratio(rewards.sum(1), episodes)],
+    "live_steps": [Ratio(guided.live.sum(1) + decisions)],
   }

@@ -12,6 +12,7 @@ from rem_jax.agents.speaker import Speaker
 from rem_jax.data.episodes import Episode
 from rem_jax.data.vocabulary import PAD, tokenize
 from rem_jax.training import update
+from rem_jax.training.ratios import Ratio, Terms
 from rem_jax.world.tables import NO_EDGE, Task, World
 
 
@@ -20,17 +21,18 @@ def speaker_loss(
   world: World,
   tasks: Task,
   key: PRNGKeyArray,
+  places: Int[Array, " B"],
   *,
   lanes: int | None,
-) -> update.Metrics:
+) -> Terms:
   """An `update.Loss`: the mean cross-entropy of the next token."""
-  noise = update.batch_noise(key, len(tasks.goal))
+  noise = update.batch_noise(key, places)
   logits = speaker.logits(world, tasks, noise, lanes)
   targets = tasks.tokens[:, 1:]
-  words = update.over_devices((targets != PAD).sum())
+  words = (targets != PAD).sum(1)
   return {
-    "loss": surprises(logits, targets).sum() / words,
-    "live_steps": (tasks.path != NO_EDGE).sum().astype(jnp.float32),
+    "loss": [Ratio(surprises(logits, targets).sum(1), words)],
+    "live_steps": [Ratio((tasks.path != NO_EDGE).sum(1))],
   }
 
 

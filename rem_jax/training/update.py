@@ -6,16 +6,19 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import optax
-from jax.sharding import Mesh
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Int, PRNGKeyArray
 
-from rem_jax.runtime.mesh import AXIS, REPLICATED, SPLIT, compiler_options
+from rem_jax.runtime import portions
+from rem_jax.runtime.mesh import REPLICATED, compiler_options
 from rem_jax.runtime.noise import Noise
+from rem_jax.runtime.portions import Portion
+from rem_jax.runtime.sharding import StateLayout
+from rem_jax.training import ratios
+from rem_jax.training.ratios import Metrics, Terms
 
-Metrics = dict[str, Float[Array, ""]]
-# (model, what is not trained, this device's rows of the batch, the step's key)
-#   -> this device's shares of `loss` and of other statistics.
-Loss = Callable[[Any, Any, Any, PRNGKeyArray], Metrics]
+# (model, what is not trained, some rows of the batch, the step's key, where
+#   those rows are in the global batch) -> `loss` and other statistics.
+Loss = Callable[[Any, Any, Any, PRNGKeyArray, Int[Array, " B"]], Terms]
 
 
 class TrainState(NamedTuple):
@@ -33,7 +36,11 @@ def initial_state(
 
 
 def make_update(
-  mesh: Mesh, optimizer: optax.GradientTransformation, loss: Loss
+  layout: StateLayout,
+  optimizer: optax.GradientTransformation,
+  loss: Loss,
+  *,
+  microbatches: int = 1,
 ) -> Callable[[TrainState, Any, Any], tuple[TrainState, Metrics]]:
   """Returns the compiled update. It consumes the state that it is given."""
 
@@ -42,42 +49,71 @@ def make_update(
   ) -> tuple[TrainState, Metrics]:
     key = jax.random.fold_in(jax.random.wrap_key_data(state.key), state.step)
 
-    def share(model: Any) -> tuple[Array, Metrics]:
-      metrics = loss(model, fixed, batch, key)
-      return metrics["loss"], metrics
+    def on_device(slices: Any, *arguments: Any) -> tuple[Any, Metrics]:
+      model = layout.gather(slices, like=state.agent)
+      gradients, metrics = _shares(loss, microbatches, model, *arguments)
+      return layout.reduce(gradients), portions.over_devices(metrics)
 
-    shares = jax.grad(share, has_aux=True)(state.agent)
-    gradients, metrics = over_devices(shares)
+    # Unchecked, gradients stay local until the one sum above, so devices never
+    # wait for each other inside their loops.
+    specs = layout.specs(state.agent)
+    gradients, metrics = jax.shard_map(
+      on_device,
+      mesh=layout.mesh,
+      in_specs=(specs, REPLICATED, REPLICATED, REPLICATED),
+      out_specs=(specs, REPLICATED),
+      check_vma=False,
+    )(state.agent, fixed, batch, key)
     changes, moments = optimizer.update(gradients, state.optimizer, state.agent)
     agent = optax.apply_updates(state.agent, changes)
     metrics["gradient_norm"] = optax.tree.norm(gradients)
-    return TrainState(state.step + 1, state.key, agent, moments), metrics
+    state = TrainState(state.step + 1, state.key, agent, moments)
+    placed = jax.lax.with_sharding_constraint(state, layout.shardings(state))
+    return placed, metrics
 
-  # Unchecked, gradients stay local until the one sum above, so devices never
-  # wait for each other inside their loops.
-  over_mesh = jax.shard_map(
-    update,
-    mesh=mesh,
-    in_specs=(REPLICATED, REPLICATED, SPLIT),
-    out_specs=REPLICATED,
-    check_vma=False,
+  return jax.jit(update, donate_argnums=0, compiler_options=compiler_options())
+
+
+def _shares(
+  loss: Loss,
+  microbatches: int,
+  model: Any,
+  fixed: Any,
+  batch: Any,
+  key: PRNGKeyArray,
+) -> tuple[Any, Metrics]:
+  """Returns this device's shares of the global batch's gradient and metrics."""
+  size = len(jax.tree.leaves(batch)[0])
+
+  def terms_of(model: Any, portion: Portion) -> Terms:
+    terms = loss(model, fixed, portion.take(batch), key, portion.places)
+    return jax.tree.map(portion.sum, terms)
+
+  # A loss is divided by the whole batch's decisions, which are known only once
+  # every episode has been walked. So microbatches are walked twice.
+  counted = None
+  if microbatches > 1:
+    counted = portions.over_devices(
+      portions.summed(
+        lambda part: ratios.counts(terms_of(model, part)), size, microbatches
+      )
+    )
+
+  def share(model: Any, portion: Portion) -> tuple[Array, Metrics]:
+    terms = terms_of(model, portion)
+    counts = counted or portions.over_devices(ratios.counts(terms))
+    metrics = ratios.divide(terms, counts)
+    return metrics["loss"], metrics
+
+  differentiate = jax.grad(share, has_aux=True)
+  return portions.summed(
+    lambda part: differentiate(model, part), size, microbatches
   )
-  return jax.jit(
-    over_mesh, donate_argnums=0, compiler_options=compiler_options(mesh)
-  )
 
 
-def over_devices(shares: Any) -> Any:
-  # The CPU backend would copy everything even to sum over one device.
-  alone = jax.lax.axis_size(AXIS) == 1
-  return shares if alone else jax.lax.psum(shares, AXIS)
-
-
-def batch_noise(key: PRNGKeyArray, size: int, minibatches: int = 1) -> Noise:
-  """Returns noise for minibatches of `size` local rows, one after the other.
-
-  An episode's noise follows from its place in the global batch.
-  """
-  places = jax.lax.axis_index(AXIS) * size + jnp.arange(size)
+def batch_noise(
+  key: PRNGKeyArray, places: Int[Array, " B"], minibatches: int = 1
+) -> Noise:
+  """Returns noise for these rows of some minibatches, one after the other."""
   ids = minibatches * places + jnp.arange(minibatches)[:, None]
   return Noise.for_examples(key, ids.ravel())

@@ -10,7 +10,7 @@ import pytest
 from rem_jax.data.features import FeatureStore
 from rem_jax.runtime.noise import Noise
 from rem_jax.runtime.ragged import products
-from rem_jax.training import evaluation, losses, objective
+from rem_jax.training import evaluation, losses, objective, ratios
 from rem_jax.training.batches import select
 from rem_jax.training.rollout import rollout
 from rem_jax.world import rewards, walking
@@ -86,7 +86,9 @@ def teach_and_replay(case):
     )
     guided, sampled = select(walked, np.s_[:8]), select(walked, np.s_[8:])
     paid = sampled.live * jax.vmap(earned)(case.tasks, sampled.walkers)
-    shares = objective.loss_shares(guided, sampled, paid, chosen)
+    terms = objective.loss_terms(guided, sampled, paid, chosen)
+    terms = jax.tree.map(jnp.sum, terms)
+    shares = ratios.divide(terms, ratios.counts(terms))
     return shares["loss"], (guided, sampled, paid, shares)
 
   return jax.device_get(jax.jit(jax.grad(loss, has_aux=True))(case.model))

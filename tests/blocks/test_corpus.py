@@ -12,6 +12,7 @@ from blocks_jax.models.interface import Answers
 from blocks_jax.studies import paper
 from rem_jax.runtime.errors import InputError
 from tests.blocks.corpus_files import episodes, write_lines
+from tests.helpers import reread
 
 
 def test_the_splits_have_the_published_sizes(real):
@@ -133,8 +134,8 @@ def test_typography_changes_no_token():
 
 def test_rare_words_are_unknown_unless_they_are_typos(tmp_path):
   sentences = [["move", "left", "rare"], ["move", "left"]]
-  text.Vocabulary.count(sentences, always=["north"]).write(tmp_path / "v")
-  vocabulary = text.Vocabulary.read(tmp_path / "v")
+  counted = text.Vocabulary.count(sentences, always=["north"])
+  vocabulary = reread(counted, tmp_path)
   assert vocabulary.words[2:] == ("left", "move", "north")
   request = Request(
     instruction="mvoe rare", decoration="blank", blocks=np.ones((1, 3))

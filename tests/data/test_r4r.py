@@ -14,6 +14,7 @@ from rem_jax import datasets
 from rem_jax.data import predictions, r4r
 from rem_jax.data.episodes import NO_CUT
 from rem_jax.data.permutation import lazy_permutation
+from rem_jax.runtime import files
 from rem_jax.runtime.errors import InputError
 from rem_jax.world import metrics
 from tests.data.r4r_sources import joinable_houses, publish
@@ -185,7 +186,8 @@ def test_splits_that_r4r_cannot_have_are_refused(houses_dir):
 def test_the_score_command_gives_annotated_paths_full_marks(folder, tmp_path):
   split = datasets.read_splits(folder, ["val_seen"], "r4r").splits["val_seen"]
   path = tmp_path / "predictions.json"
-  predictions.write(path, split, [[(v, 0, 0) for v in e.path] for e in split])
+  walks = [[(v, 0, 0) for v in e.path] for e in split]
+  files.write_json(path, predictions.records(split, walks))
   flags = f"--source_dir={folder}", "--split=val_seen", "--dataset=rem_r4r"
   output = subprocess.check_output(
     [sys.executable, "-m", "rem_jax.score", *flags, "--json", path]

@@ -1,4 +1,5 @@
 from rem_jax.data.vocabulary import EOS, UNK, Vocabulary, tokenize
+from tests.helpers import reread
 
 
 def test_punctuation_follows_the_reference():
@@ -17,5 +18,4 @@ def test_any_vocabulary_survives_its_file(tmp_path):
   vocabulary = Vocabulary.count(
     ["naïve .\n. word . . \u2028! end"], min_count=1
   )
-  vocabulary.write(tmp_path / "vocab.txt")
-  assert Vocabulary.read(tmp_path / "vocab.txt").words == vocabulary.words
+  assert reread(vocabulary, tmp_path).words == vocabulary.words

@@ -5,6 +5,7 @@ import pytest
 from rem_jax.data.wordpieces import WordPieces
 from rem_jax.runtime.errors import InputError
 from rem_jax.weights import pretrained
+from tests.helpers import reread
 
 
 def spell(pieces, text, limit=80):
@@ -12,8 +13,7 @@ def spell(pieces, text, limit=80):
 
 
 def test_rare_words_are_spelt_and_markers_are_only_text(tmp_path):
-  WordPieces.count(["Stop, stop here [pad]."], 2).write(tmp_path / "v")
-  pieces = WordPieces.read(tmp_path / "v")
+  pieces = reread(WordPieces.count(["Stop, stop here [pad]."], 2), tmp_path)
   assert spell(pieces, "STÖPS\u200b z") == [
     "[CLS]",
     "stop",

@@ -30,6 +30,7 @@ def count_to(workdir, num_steps, loss=lambda step: 1 / step):
       ),
       checkpoints=checkpoints,
       workdir=workdir,
+      weights=lambda state: state,
     )
     steps = checkpoints.best_step(), checkpoints.latest_step()
     return [checkpoints.restore(step, start)["count"] for step in steps]

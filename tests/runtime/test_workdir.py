@@ -3,7 +3,7 @@ import pytest
 from rem_jax.runtime import workdir
 from rem_jax.runtime.errors import InputError
 
-RUN = {"config": {"seed": 0, "num_steps": 5}}
+RUN = {"config": {"seed": 0, "num_steps": 5}, "inputs": {}}
 
 
 def holds(folder, identity):
@@ -15,7 +15,7 @@ def holds(folder, identity):
 def test_a_run_recognises_its_workdir(tmp_path):
   (tmp_path / "job.log").touch()
   assert not holds(tmp_path, RUN)
-  workdir.record(tmp_path, RUN)
+  workdir.record(tmp_path, RUN, ["a"])
   assert holds(tmp_path, {"config": {"seed": 0, "num_steps": 9, "new_key": 1}})
   with pytest.raises(InputError, match=r"config\.seed: 0 there, 1 now"):
     holds(tmp_path, {"config": {"seed": 1, "num_steps": 5}})
