@@ -1,6 +1,10 @@
 """Small tools that several test files use."""
 
 import json
+import os
+import pathlib
+import subprocess
+import sys
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +13,8 @@ import numpy as np
 from rem_jax.data.features import FeatureStore
 from rem_jax.runtime import workdir
 from tests.forks import Command
+
+ROOT = pathlib.Path(__file__).parents[1]
 
 
 def labelled_world(atlas, **options):
@@ -36,6 +42,17 @@ def reread(vocabulary, folder):
 
 def command(module, *arguments, **options):
   return Command(module, *arguments, **options).result()
+
+
+def launch(script, *arguments, env=()):
+  """Runs one of the Python launchers, from the repository's root."""
+  return subprocess.run(
+    [sys.executable, ROOT / "launch" / script, *map(str, arguments)],
+    capture_output=True,
+    text=True,
+    cwd=ROOT,
+    env=os.environ | dict(env),
+  )
 
 
 def rows(folder):

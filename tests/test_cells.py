@@ -27,17 +27,22 @@ SMALL = {
 }
 
 
-@pytest.fixture(scope="module", params=["r2r", "r4r"])
-def benchmark(request, joinable_dir):
-  return request.param, datasets.read(joinable_dir, "fgr2r", request.param)
-
-
-@pytest.mark.parametrize("mode", ["paper", "off"])
-@pytest.mark.parametrize("method", SMALL)
+# Every two of the three choices meet in some row.
+@pytest.mark.parametrize(
+  ("name", "method", "mode"),
+  [
+    ("r2r", "ilrl", "off"),
+    ("r4r", "ilrl", "paper"),
+    ("r2r", "envdrop", "off"),
+    ("r4r", "envdrop", "paper"),
+    ("r2r", "vlnbert", "paper"),
+    ("r4r", "vlnbert", "off"),
+  ],
+)
 def test_it_trains_and_evaluates(
-  benchmark, store, tmp_path, capsys, method, mode
+  joinable_dir, store, tmp_path, capsys, name, method, mode
 ):
-  name, corpus = benchmark
+  corpus = datasets.read(joinable_dir, "fgr2r", name)
   keys = SMALL[method] | {"mixup.mode": mode, "num_steps": 2, "batch_size": 4}
   overrides = {key: str(value) for key, value in keys.items()}
   chosen = config.load(f"{name}_{method}", "rem_jax.configs", overrides)

@@ -24,7 +24,9 @@ class Checkpoints:
       return metrics["score"]
 
     # A checkpoint without its metrics is one whose removal was cut short.
-    best = policies.BestN(get_metric_fn=score, n=1, keep_checkpoints_without_metrics=False)
+    best = policies.BestN(
+      get_metric_fn=score, n=1, keep_checkpoints_without_metrics=False
+    )
     keep = [policies.LatestN(1), best]
     absolute = workdir if storage.is_remote(workdir) else workdir.resolve()
     self._manager = ocp.CheckpointManager(

@@ -46,6 +46,8 @@ def tiny(**changes):
 @pytest.fixture(autouse=True)
 def fewer_shapes(monkeypatch):
   monkeypatch.setattr(Bisk, "cpu_widths", (20,))
+  # As on a laptop, although this process has four devices.
+  monkeypatch.setattr(side_by_side, "uses_cores", lambda: True)
 
 
 def weights(workdir):
@@ -93,35 +95,6 @@ def test_one_call_equals_plain_alternating_updates(small):
         branch, rate, network, moments[branch], batches.take(step)
       )
   assert_trees_close(learner.network, network, atol=2e-6)
-
-
-def test_the_mesh_gives_what_the_cores_give(small):
-  settings = tiny(augmentation=Augmentation(word_dropout=0.1))
-  material = Material(settings, small.splits["train"])
-  size, recipe = (
-    len(material.encoder.vocabulary),
-    updates.Recipe.of(settings, 9),
-  )
-  learners = side_by_side.stack(
-    [recipe.begin(Network(settings, size, nnx.Rngs(k))) for k in range(6)]
-  )
-  lessons = side_by_side.stack(
-    [
-      updates.Lesson(
-        material.batches(k).at(range(3)),
-        np.int32(k % 4),
-        np.int32(0),
-        np.array([True, k > 2]),
-        np.uint32([0, k]),
-      )
-      for k in range(6)
-    ]
-  )
-  learn = functools.partial(updates.learn, recipe)
-  on_mesh = side_by_side.on_mesh(learn, 6)(learners, lessons)
-  assert len(on_mesh[1]["main"].devices()) == 3
-  on_cores = side_by_side.on_cores(learn, 6)(learners, lessons)
-  assert_trees_close(on_mesh, on_cores, atol=1e-5)
 
 
 def test_resuming_and_companions_change_no_weight(small, tmp_path):

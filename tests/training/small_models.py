@@ -1,0 +1,70 @@
+"""Every kind of model at a tiny size, with a world and batches for it."""
+
+import dataclasses
+import functools
+import types
+
+import jax
+from flax import nnx
+
+from rem_jax.agents.follower import FollowerSpec
+from rem_jax.agents.speaker import SpeakerSpec
+from rem_jax.agents.vlnbert import VlnBertSpec
+from rem_jax.data.vocabulary import Vocabulary
+from rem_jax.runtime.shuffling import Shuffled
+from rem_jax.training import back_translation, batches, speaking
+from rem_jax.training.batches import select
+from rem_jax.training.objective import Objective, navigation_loss
+from rem_jax.world.atlas import Atlas
+
+LSTM = {"word_width": 8, "hidden_width": 16, "angle_copies": 2}
+BERT = VlnBertSpec(
+  width=8,
+  heads=2,
+  feedforward_width=16,
+  language_layers=1,
+  step_layers=1,
+  critic_width=8,
+  angle_copies=2,
+)
+SPECS = {
+  "follower": FollowerSpec(**LSTM, action_width=4),
+  "prevalent": BERT,
+  "oscar": dataclasses.replace(BERT, variant="oscar"),
+  "speaker": SpeakerSpec(**LSTM),
+}
+
+
+def make_parts(corpus, store):
+  episodes = corpus.splits["train"] + corpus.splits["rem"]
+  vocabulary = Vocabulary.count(e.instruction for e in episodes)
+  atlas = Atlas(corpus.scans.values(), {e.join for e in episodes if e.join})
+  tokens = [vocabulary.encode(e.instruction, 80) for e in episodes]
+  sizes = {"vocabulary_size": len(vocabulary), "image_width": store.width}
+  return types.SimpleNamespace(
+    models={
+      name: jax.device_get(spec.build(**sizes, rngs=nnx.Rngs(0)))
+      for name, spec in SPECS.items()
+    },
+    world=atlas.world(store),
+    tasks=atlas.tasks(episodes, tokens),
+  )
+
+
+def course(parts, kind, size):
+  """Returns a model, its loss, what that does not train, and a batch."""
+  order = Shuffled(len(parts.tasks.goal), 2 * size, seed=0)
+  batch = batches.paired(functools.partial(select, parts.tasks), order)
+  objective = Objective(step_cap=12, reward="shaped")
+  if kind == "speaker":
+    return parts.models[kind], speaking.speaker_loss, parts.world, batch(0)[0]
+  if kind != "back-translation":
+    loss = functools.partial(navigation_loss, objective=objective)
+    return parts.models[kind], loss, parts.world, batch(0)
+  loss = functools.partial(
+    back_translation.back_translation_loss,
+    objective=objective,
+    options=back_translation.BackTranslation(),
+  )
+  fixed = parts.world, parts.models["speaker"]
+  return parts.models["follower"], loss, fixed, (batch(0), batch(1))
