@@ -5,6 +5,7 @@ import os
 import pathlib
 import subprocess
 import sys
+import time
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +16,15 @@ from rem_jax.runtime import workdir
 from tests.forks import Command
 
 ROOT = pathlib.Path(__file__).parents[1]
+AWKWARD = [
+  "two  spaces",
+  "",
+  "it's",
+  '"$(touch x)"; `id` *',
+  "a\nb",
+  "é\\",
+  "{0},%s",
+]
 
 
 def labelled_world(atlas, **options):
@@ -53,6 +63,13 @@ def launch(script, *arguments, env=()):
     cwd=ROOT,
     env=os.environ | dict(env),
   )
+
+
+def wait_until(condition, seconds=180):
+  deadline = time.monotonic() + seconds
+  while not condition():
+    assert time.monotonic() < deadline, "It never happened."
+    time.sleep(0.02)
 
 
 def rows(folder):

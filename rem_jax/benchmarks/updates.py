@@ -11,23 +11,19 @@ import jax
 import numpy as np
 
 from rem_jax import courses, stages, training_data
-from rem_jax.benchmarks import flops
+from rem_jax.benchmarks import flops, stand_ins
 from rem_jax.benchmarks.pacing import PacedAgent, PacedSpeaker
 from rem_jax.data.episodes import Corpus
-from rem_jax.data.features import FeatureStore
 from rem_jax.data.vocabulary import PAD
-from rem_jax.data.wordpieces import WordPieces
 from rem_jax.experiment import Experiment
 from rem_jax.runtime import mesh as mesh_lib
 from rem_jax.runtime.errors import InputError
 from rem_jax.runtime.optimizer import make_optimizer
 from rem_jax.settings import EnvDropSettings, Mixup, Settings, VlnBertSettings
 from rem_jax.training import update
-from rem_jax.world.geometry import VIEWS
 from rem_jax.world.tables import NO_EDGE
 
 _WARM_UP = 3
-_BERT_VOCABULARY = 30_522
 _SPOKEN_WORDS = 12, 46  # The speaker's shortest and longest; R2R's mean is 29.
 
 
@@ -60,7 +56,7 @@ class Workload:
     return np.random.default_rng(0).permutation(lengths).tolist()
 
   def measure(self, corpus: Corpus) -> dict[str, Any]:
-    experiment = self._experiment(corpus)
+    experiment = stand_ins.experiment(self.settings, corpus, self.image_width)
     stage = stages.plan(self.settings)[self.stage]
     model, course, count_flops = self._prepare(experiment, stage, corpus)
     optimizer = make_optimizer(
@@ -89,17 +85,6 @@ class Workload:
       "flops": count_flops(live_steps),
       "device": mesh_lib.describe(experiment.mesh),
     }
-
-  def _experiment(self, corpus: Corpus) -> Experiment:
-    vocabulary = None
-    if isinstance(self.settings, VlnBertSettings):
-      # A stand-in of BERT's size, so that nothing has to be downloaded.
-      texts = (episode.instruction for episode in corpus.splits["train"])
-      words = WordPieces.count(texts).words
-      unused = (f"[unused{i}]" for i in range(len(words), _BERT_VOCABULARY))
-      vocabulary = WordPieces([*words, *unused])
-    features = _random_features(corpus, self.image_width)
-    return Experiment(self.settings, corpus, features, vocabulary)
 
   def _prepare(
     self, experiment: Experiment, stage: stages.Stage, corpus: Corpus
@@ -185,12 +170,3 @@ def _pipelined(
   return np.diff(finished)[-repeats:].tolist(), statistics.mean(
     results[-repeats:]
   )
-
-
-def _random_features(corpus: Corpus, width: int) -> FeatureStore:
-  """Returns a different panorama for every viewpoint, so no cache can help."""
-  places = [(s.name, v) for s in corpus.scans.values() for v in s.viewpoints]
-  rng = np.random.default_rng(0)
-  pool = rng.random((4096, width), np.float32).astype(np.float16)
-  values = pool[rng.integers(len(pool), size=(len(places), VIEWS))]
-  return FeatureStore("random features", places, values)

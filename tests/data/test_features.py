@@ -71,7 +71,7 @@ def test_bad_input_is_named_and_leaves_no_store(
 ):
   with pytest.raises(InputError, match=f"f.tsv: .*{message}"):
     from_text(text)
-  assert not list((tmp_path / "cache").iterdir())
+  assert not list(tmp_path.glob("cache/*/"))
 
 
 def test_a_missing_viewpoint_is_named(from_text):

@@ -8,7 +8,9 @@ from rem_jax.runtime import loop
 from rem_jax.runtime.checkpoints import Checkpoints
 
 
-def count_to(workdir, num_steps, loss=lambda step: 1 / step):
+def count_to(
+  workdir, num_steps, loss=lambda step: 1 / step, weights=lambda state: state
+):
   """Trains a counter whose score peaks at 4. Returns its best and last."""
 
   def update(state, steps):
@@ -30,7 +32,7 @@ def count_to(workdir, num_steps, loss=lambda step: 1 / step):
       ),
       checkpoints=checkpoints,
       workdir=workdir,
-      weights=lambda state: state,
+      weights=weights,
     )
     steps = checkpoints.best_step(), checkpoints.latest_step()
     return [checkpoints.restore(step, start)["count"] for step in steps]
@@ -58,3 +60,9 @@ def test_a_nan_stops_the_run_and_resuming_repeats_no_row(tmp_path):
   rows = [json.loads(line) for line in lines]
   assert [row["step"] for row in rows] == [1, 2, 3, 4, 5, 6]
   assert rows[3]["dev/score"] == 0
+
+
+def test_a_weight_that_overflows_is_not_saved(tmp_path):
+  with pytest.raises(FloatingPointError, match="weight became inf by step 4"):
+    count_to(tmp_path, 6, weights=lambda state: 1 / (4 - state["count"]))
+  assert saved_steps(tmp_path) == [2]

@@ -7,7 +7,7 @@ import pytest
 
 from rem_jax.agents.interface import Decision
 from rem_jax.runtime.mesh import AXIS
-from rem_jax.training import back_translation
+from rem_jax.training import back_translation, ratios
 from rem_jax.training.batches import select
 from rem_jax.training.objective import Batch, Objective
 from rem_jax.world.atlas import Atlas
@@ -53,16 +53,18 @@ def observed(corpus, store):
   batch, spy = Batch(tasks, tasks), Spy()
 
   def on_device(world):
-    metrics = back_translation.back_translation_loss(
+    terms = back_translation.back_translation_loss(
       spy,
       (world, spy),
       (batch, batch),
       jax.random.key(0),
+      SIZE * jax.lax.axis_index(AXIS) + jnp.arange(SIZE),
       objective=Objective(step_cap=8),
       options=back_translation.BackTranslation(),
       lanes=None,
     )
-    return spy.seen, metrics
+    terms = jax.tree.map(jnp.sum, terms)
+    return spy.seen, ratios.divide(terms, ratios.counts(terms))
 
   two_devices = jax.vmap(on_device, None, axis_name=AXIS, axis_size=2)
   return jax.device_get(jax.jit(two_devices)(atlas.world(store)))
