@@ -1,4 +1,4 @@
-"""Each agent on each benchmark, with and without REM, by its config alone."""
+"""The published configs, shrunk, train and score by their names alone."""
 
 import math
 
@@ -27,15 +27,13 @@ SMALL = {
 }
 
 
-# Every two of the three choices meet in some row.
+# Other tests train the other agents on R2R, with and without REM.
 @pytest.mark.parametrize(
   ("name", "method", "mode"),
   [
     ("r2r", "ilrl", "off"),
     ("r4r", "ilrl", "paper"),
-    ("r2r", "envdrop", "off"),
     ("r4r", "envdrop", "paper"),
-    ("r2r", "vlnbert", "paper"),
     ("r4r", "vlnbert", "off"),
   ],
 )

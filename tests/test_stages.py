@@ -24,6 +24,8 @@ def main(houses_dir, tmp_path_factory):
       "--config.num_steps=4",
       "--config.checkpoint_every=2",
       "--config.log_every=1",
+      "--config.mixup.mode=off",
+      *["--config.back_translation.speaker_steps_ratio=1"] * (config != "demo"),
       *flags,
     )
 
@@ -74,7 +76,7 @@ def test_it_resumes_in_each_stage(main, unbroken, tmp_path):
 def test_more_steps_extend_only_the_last_stage(main, unbroken, tmp_path):
   shutil.copytree(unbroken, tmp_path, dirs_exist_ok=True)
   assert main(tmp_path, "--config.num_steps=5").returncode == 0
-  assert [len(rows(tmp_path / stage)) for stage in STAGES] == [32, 4, 5]
+  assert [len(rows(tmp_path / stage)) for stage in STAGES] == [4, 4, 5]
 
 
 def test_the_second_stage_is_the_run_without_back_translation(

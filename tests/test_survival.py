@@ -26,6 +26,7 @@ SHARED = {"num_steps": STEPS, "checkpoint_every": 5, "log_every": 1}
 KEYS = {
   "rem_jax": {
     "batch_size": 4,
+    "mixup.mode": "off",
     "agent.word_width": 4,
     "agent.hidden_width": 8,
     "objective.step_cap": 12,

@@ -40,8 +40,8 @@ def run(
 
   def guarded(argv: list[str]) -> None:
     if not flags.FLAGS["verbosity"].present:
-      # Orbax and TFDS log routine events, some of them as warnings.
-      logging.set_verbosity(logging.ERROR)
+      # Orbax and TFDS log routine events, and the errors that they also raise.
+      logging.set_verbosity(logging.FATAL)
     if len(argv) - 1 != len(arguments):
       expected = " ".join(arguments) or "only flags"
       sys.exit(f"error: expected {expected}, but got {argv[1:]}; try --help")
@@ -56,7 +56,14 @@ def run(
       print("Interrupted.", file=sys.stderr)
       sys.exit(130)
 
+  sys.unraisablehook = _report_unraisable
   app.run(guarded, flags_parser=parse)
+
+
+def _report_unraisable(report: "sys.UnraisableHookArgs") -> None:
+  # After a failed save, each of Orbax's other writes would print this.
+  if str(report.exc_value) != "Event loop is closed":
+    sys.__unraisablehook__(report)
 
 
 def any_path(flag: flags.FlagHolder) -> Path:

@@ -22,6 +22,7 @@ from rem_jax.runtime.run_flags import Cluster
 _DETECTED = {"tpu": "gcetpu", "slurm": "slurm"}
 # A process that fails alone waits this long for the others, then ends them.
 _SHUTDOWN_SECONDS = 20
+_LOOPBACK = "127.0.0.1"
 
 _Loaded = TypeVar("_Loaded")
 
@@ -41,6 +42,8 @@ def join(cluster: Cluster) -> None:
       "num_processes": cluster.process_count,
       "process_id": cluster.process_index,
     }
+  if cluster.name.startswith(f"{_LOOPBACK}:"):
+    _keep_cpus_on_loopback()
   try:
     jax.distributed.initialize(
       shutdown_timeout_seconds=_SHUTDOWN_SECONDS, **options
@@ -49,6 +52,15 @@ def join(cluster: Cluster) -> None:
     raise InputError(
       f"--cluster={cluster.name}: cannot join it from here ({error})"
     ) from error
+
+
+def _keep_cpus_on_loopback() -> None:
+  """CPUs would listen at the host name's address, and JAX has no setting."""
+  from jaxlib import _jax
+
+  _jax.make_gloo_tcp_collectives = functools.partial(
+    _jax.make_gloo_tcp_collectives, hostname=_LOOPBACK
+  )
 
 
 def meet() -> None:

@@ -3,7 +3,14 @@
 import pytest
 
 from blocks_jax.data import corpus
+from blocks_jax.training import side_by_side
 from tests.blocks.corpus_files import write_corpus
+
+
+@pytest.fixture(autouse=True)
+def as_on_a_laptop(monkeypatch):
+  """This process has four devices, which `tests/scale` puts to use."""
+  monkeypatch.setattr(side_by_side, "uses_cores", lambda: True)
 
 
 @pytest.fixture(scope="session")

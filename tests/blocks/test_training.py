@@ -46,8 +46,6 @@ def tiny(**changes):
 @pytest.fixture(autouse=True)
 def fewer_shapes(monkeypatch):
   monkeypatch.setattr(Bisk, "cpu_widths", (20,))
-  # As on a laptop, although this process has four devices.
-  monkeypatch.setattr(side_by_side, "uses_cores", lambda: True)
 
 
 def weights(workdir):
