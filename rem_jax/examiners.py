@@ -74,10 +74,14 @@ class AgentExaminer:
   ) -> None:
     """Writes the trajectories and the controls' scores, and shows those."""
     for split, walked in trajectories.items():
-      path = folder / "predictions" / f"{split}.json"
-      records = predictions.records(self._experiment.validation[split], walked)
-      workdir.write_json(path, records, indent=0)
+      self.write(split, walked, folder)
     _report_controls(self._score_controls(agent, _CONTROL_SPLIT), folder)
+
+  def write(self, split: str, walked: list[list[Pose]], folder: Path) -> Path:
+    path = folder / "predictions" / f"{split}.json"
+    records = predictions.records(self._experiment.validation[split], walked)
+    workdir.write_json(path, records, indent=0)
+    return path
 
   def _poses(self, walkers: Walker) -> list[list[Pose]]:
     return evaluation.trajectories(self._experiment.atlas, walkers)

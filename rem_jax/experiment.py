@@ -36,6 +36,7 @@ class Experiment:
     corpus: Corpus,
     features: FeatureStore,
     vocabulary: TokenList | None = None,
+    held_out: Sequence[str] = datasets.VALIDATION_SPLITS,
   ):
     self.settings = settings
     self.mesh = mesh_lib.make_mesh()
@@ -47,8 +48,7 @@ class Experiment:
     self.model_sizes = len(self.vocabulary), features.width
     self.training = _in_order(training_data.episodes(settings, corpus))
     self.validation = {
-      split: _in_order(corpus.splits[split])
-      for split in datasets.VALIDATION_SPLITS
+      split: _in_order(corpus.splits[split]) for split in held_out
     }
     self.scans = corpus.scans
     used = {

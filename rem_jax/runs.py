@@ -1,13 +1,15 @@
 """A run in its workdir: start or resume its stages, then report on them."""
 
 import contextlib
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from rem_jax import courses, identity, stages, training_data
+from rem_jax import courses, identity, inputs, stages, training_data
 from rem_jax.data.augmented import Augmented
-from rem_jax.data.episodes import Corpus
+from rem_jax.data.episodes import VALIDATION_SPLITS, Corpus
 from rem_jax.data.features import FeatureStore
 from rem_jax.experiment import Experiment
-from rem_jax.runtime import precision
+from rem_jax.runtime import precision, processes
 from rem_jax.runtime import workdir as workdir_lib
 from rem_jax.runtime.errors import InputError
 from rem_jax.runtime.results import Results
@@ -17,6 +19,33 @@ from rem_jax.stage_run import Choice, StageRun
 from rem_jax.stages import FINAL, FOLLOWER, SPEAKER
 
 
+class Opened(NamedTuple):
+  """A workdir that has been found to fit the settings and the inputs."""
+
+  workdir: Path
+  experiment: Experiment
+  stages: dict[str, StageRun]  # By folder, in order.
+  augmented: Augmented | None
+  identity: dict[str, Any]
+
+  def scored(self) -> list[tuple[StageRun, Choice]]:
+    """Lists the stages that have begun, each with the checkpoint to score."""
+    begun = [
+      (run, _scored(self.experiment.settings, folder))
+      for folder, run in self.stages.items()
+      if run.step() is not None
+    ]
+    if not begun:
+      raise InputError(f"{self.workdir}: holds no checkpoint yet")
+    return begun
+
+  def scored_agent(self) -> tuple[StageRun, Choice]:
+    run, choice = self.scored()[-1]
+    if run.stage.folder == SPEAKER:
+      raise InputError(f"{self.workdir}: holds a speaker, but no agent yet")
+    return run, choice
+
+
 def run(
   settings: Settings,
   corpus: Corpus,
@@ -24,24 +53,49 @@ def run(
   workdir: Path,
   *,
   train: bool = True,
+  where: inputs.Locations | None = None,
 ) -> Results:
   """Trains or resumes if asked to, then scores each stage that has begun.
 
-  Returns the scores of the last of those.
+  Returns the scores of the last of those. `where` is noted in the workdir.
   """
   # Scoring changes no checkpoint, so it may look in on a live run.
   held = workdir_lib.occupied(workdir) if train else contextlib.nullcontext()
   with held, precision.applied(settings.precision):
-    return _run(settings, corpus, features, workdir, train)
+    opened = open_workdir(settings, corpus, features, workdir, train=train)
+    if train:
+      _train(opened, where)
+    else:
+      _note(workdir, where)
+    return [run.report(choice) for run, choice in opened.scored()][-1]
 
 
-def _run(
+def predict(
   settings: Settings,
   corpus: Corpus,
   features: FeatureStore,
   workdir: Path,
-  train: bool,
-) -> Results:
+  split: str,
+) -> None:
+  """Writes the agent's trajectories for one split, which may be `test`."""
+  if split not in corpus.splits:
+    raise InputError(f"--split={split}: the source files have no such split")
+  with precision.applied(settings.precision):
+    opened = open_workdir(settings, corpus, features, workdir, [split])
+    run, choice = opened.scored_agent()
+    run.predict(choice, split, workdir)
+
+
+def open_workdir(
+  settings: Settings,
+  corpus: Corpus,
+  features: FeatureStore,
+  workdir: Path,
+  held_out: Sequence[str] = VALIDATION_SPLITS,
+  *,
+  train: bool = False,
+) -> Opened:
+  """Writes nothing."""
   augmented = training_data.augmented(settings, corpus) if train else None
   current = identity.of(
     settings,
@@ -60,35 +114,38 @@ def _run(
   )
   if stored and vocabulary:
     workdir_lib.check_vocabulary(workdir, stored, vocabulary.words)
-  experiment = Experiment(settings, corpus, features, vocabulary)
+  experiment = Experiment(settings, corpus, features, vocabulary, held_out)
   runs = {f: StageRun(experiment, stage, workdir) for f, stage in plan.items()}
+  return Opened(workdir, experiment, runs, augmented, current)
+
+
+def _train(opened: Opened, where: inputs.Locations | None) -> None:
+  workdir, experiment, runs, augmented, current = opened
+  settings = experiment.settings
 
   def claim_workdir() -> None:
     workdir_lib.record(workdir, current, experiment.vocabulary.words)
+    _note(workdir, where)
 
-  if train and isinstance(settings, EnvDropSettings):
+  if isinstance(settings, EnvDropSettings):
     assert augmented
     _check_starting_points(runs)
     claim_workdir()
     _train_envdrop(
       experiment, runs, augmented, settings.back_translation.start_from
     )
-  elif train:
-    final = runs[FINAL]
-    # Pretrained weights may be refused, which must leave the workdir free.
-    start = experiment.new_model(final.stage) if final.step() is None else None
-    claim_workdir()
-    if not final.finished:
-      final.train(courses.navigation(experiment, augmented), start)
+    return
+  final = runs[FINAL]
+  # Pretrained weights may be refused, which must leave the workdir free.
+  start = experiment.new_model(final.stage) if final.step() is None else None
+  claim_workdir()
+  if not final.finished:
+    final.train(courses.navigation(experiment, augmented), start)
 
-  scores = [
-    run.report(_scored(settings, folder))
-    for folder, run in runs.items()
-    if run.step() is not None
-  ]
-  if not scores:
-    raise InputError(f"{workdir}: holds no checkpoint yet")
-  return scores[-1]
+
+def _note(workdir: Path, where: inputs.Locations | None) -> None:
+  if where:
+    processes.by_leader(lambda: inputs.remember(workdir, where))
 
 
 def _check_starting_points(runs: dict[str, StageRun]) -> None:

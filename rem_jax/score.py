@@ -12,6 +12,7 @@ from absl import flags
 
 from rem_jax import datasets
 from rem_jax.data import predictions
+from rem_jax.data.episodes import has_goals
 from rem_jax.runtime import cli, results
 from rem_jax.runtime.errors import InputError
 from rem_jax.world import metrics
@@ -33,7 +34,7 @@ def main(arguments: list[str]) -> None:
   benchmark = datasets.DATASETS[_DATASET.value].benchmark
   corpus = datasets.read_splits(cli.local_path(_SOURCE_DIR), [split], benchmark)
   episodes = corpus.splits[split]
-  if all(len(episode.path) == 1 for episode in episodes):
+  if not has_goals(episodes):
     raise InputError(
       f"The {split} paths hold only their start, so only the leaderboard can "
       "score them"

@@ -14,7 +14,7 @@ from rem_jax.data.wordpieces import WordPieces
 from rem_jax.mixup.triplets import Recipe
 from rem_jax.runtime.config import as_dataclass
 from rem_jax.runtime.errors import InputError
-from rem_jax.runtime.limits import Count
+from rem_jax.runtime.limits import Count, Natural
 from rem_jax.runtime.optimizer import OptimizerSpec
 from rem_jax.runtime.precision import Precision
 from rem_jax.training.back_translation import BackTranslation
@@ -26,10 +26,12 @@ Metric = Literal["success", "spl", "cls", "ndtw", "sdtw"]
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Features:
-  # A TSV file or a folder of captions, relative to the source folder.
+  # A feature file or a folder of captions, relative to the source folder.
   path: str = "img_features/ResNet-152-imagenet.tsv"
   dtype: Literal["float16", "float32"] = "float16"
   caption_width: Count = 128
+  # Of a file's values, keep only so many, to cut off logits; 0 keeps all.
+  width: Natural = 0
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import jax
 
 from rem_jax.courses import Course
+from rem_jax.data.episodes import has_goals
 from rem_jax.examiners import AgentExaminer, SpeakerExaminer
 from rem_jax.experiment import Experiment
 from rem_jax.runtime import loop, results
@@ -98,15 +99,25 @@ class StageRun:
         weights=lambda state: state.agent,
       )
 
+  def predict(self, choice: Choice, split: str, workdir: Path) -> None:
+    """Writes one split's trajectories, and shows their scores if it can."""
+    self._announce(choice)
+    examiner = self._examiner
+    assert isinstance(examiner, AgentExaminer)
+    walked = examiner.perform(self.model(choice))
+    path = examiner.write(split, walked[split], workdir)
+    print(f"Wrote {len(walked[split]):,} trajectories to {path}.")
+    if has_goals(self._experiment.validation[split]):
+      print(f"\n{results.table(examiner.score(walked))}")
+    else:
+      print(
+        f"There are no scores: the {split} paths hold only their start, so "
+        "only the leaderboard knows the goals."
+      )
+
   def report(self, choice: Choice) -> results.Results:
     """Scores a checkpoint, then writes and shows the results."""
-    step, why = self.step(choice), "the last one"
-    if not step:
-      why = "the imported one"
-    elif choice == "best":
-      why = f"the best by {' '.join(self.stage.best_by)}"
-    whose = f"{self.stage.folder}'s " if self.stage.folder else ""
-    print(f"\nScoring the {whose}checkpoint of step {step}, {why}.", flush=True)
+    step = self._announce(choice)
     model = self.model(choice)
     performance = self._performance(step, model)
     self._examiner.report(model, performance, self._folder)
@@ -114,6 +125,16 @@ class StageRun:
     workdir_lib.write_json(self._folder / "results.json", scores)
     print(f"\n{results.table(scores)}")
     return scores
+
+  def _announce(self, choice: Choice) -> int | None:
+    step, why = self.step(choice), "the last one"
+    if not step:
+      why = "the imported one"
+    elif choice == "best":
+      why = f"the best by {' '.join(self.stage.best_by)}"
+    whose = f"{self.stage.folder}'s " if self.stage.folder else ""
+    print(f"\nScoring the {whose}checkpoint of step {step}, {why}.", flush=True)
+    return step
 
   def _performance(self, step: int | None, model: Any) -> Any:
     """Runs the model on the validation splits, unless that was just done."""

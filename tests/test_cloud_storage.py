@@ -66,6 +66,7 @@ def test_a_run_moves_to_another_machine(bucket, tmp_path):
   assert "val_unseen" in json.loads(stored["results.json"])
   assert {name.split("/")[0] for name in stored} == {
     *("checkpoints", "predictions", "tensorboard", "vocab.txt"),
+    "locations.json",
     *("config.json", "controls.json", "metrics.jsonl", "results.json"),
   }
   steps = {n.split("/")[1] for n in stored if n.startswith("checkpoints/")}

@@ -1,6 +1,7 @@
 """The plain records that pass between readers, mixup, datasets and training."""
 
 import dataclasses
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from rem_jax.data.scans import Scan
@@ -69,6 +70,11 @@ class Episode:
       (self.scan if i < self.crossing else second, viewpoint)
       for i, viewpoint in enumerate(self.path)
     ]
+
+
+def has_goals(episodes: Iterable[Episode]) -> bool:
+  """The paths of R2R's test split hold only their start."""
+  return any(len(episode.path) > 1 for episode in episodes)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -8,6 +8,9 @@ from rem_jax.runtime import files, storage
 from rem_jax.runtime.errors import InputError
 from rem_jax.runtime.storage import SCHEME, Path
 
+# The formats of source files. Features may lie among them, and be far larger.
+_SOURCE_SUFFIXES = {".json", ".jsonl", ".gz"}
+
 
 def local_copy(
   path: Path, wanted: Callable[[pathlib.PurePath], bool] = lambda name: True
@@ -41,6 +44,10 @@ def local_copy(
   copy = storage.local_side(path) / hashlib.sha256(contents).hexdigest()[:16]
   files.ensure_directory(copy, download)
   return copy / path.name
+
+
+def local_sources(folder: Path) -> pathlib.Path:
+  return local_copy(folder, lambda name: name.suffix in _SOURCE_SUFFIXES)
 
 
 def download(remote: Path, folder: pathlib.Path) -> None:

@@ -16,8 +16,6 @@ from rem_jax.runtime.storage import Path
 flags.disclaim_key_flags()
 
 
-# The formats of source files. Features may lie among them, and be far larger.
-_SOURCE_SUFFIXES = {".json", ".jsonl", ".gz"}
 _ADDRESS = re.compile(r".+:\d+")
 
 
@@ -85,9 +83,7 @@ class RunFlags:
 
   def local_sources(self) -> pathlib.Path | None:
     """Returns `source_dir`, or a copy of it if it is in a bucket."""
-    return self.source_dir and copies.local_copy(
-      self.source_dir, lambda name: name.suffix in _SOURCE_SUFFIXES
-    )
+    return self.source_dir and copies.local_sources(self.source_dir)
 
 
 class MainFlags(RunFlags):

@@ -9,12 +9,14 @@ import optax
 import pytest
 
 from rem_jax.data.vocabulary import EOS, PAD, UNK
+from rem_jax.runtime import precision
 from rem_jax.runtime.noise import Noise
 from rem_jax.runtime.shuffling import Shuffled
 from rem_jax.training import losses, speaking
 from rem_jax.training.batches import select
 from rem_jax.training.rollout import rollout
 from tests.helpers import assert_trees_close
+from tests.scale import gradients
 from tests.training.small_models import SPECS, make_parts
 
 
@@ -47,12 +49,12 @@ def test_gradient_with_dropout_matches_finite_differences(parts, kind):
       return result.mean()
     return losses.imitation(result).sum() + result.values.sum()
 
-  _, gradients = loss(model, parts.world, tasks)
-  norm = optax.tree.norm(gradients)
+  _, slopes = loss(model, parts.world, tasks)
+  norm = optax.tree.norm(slopes)
   ahead, behind = (
-    loss(
-      optax.tree.add_scale(model, size / norm, gradients), parts.world, tasks
-    )[0]
+    loss(optax.tree.add_scale(model, size / norm, slopes), parts.world, tasks)[
+      0
+    ]
     for size in (1e-3, -1e-3)
   )
   np.testing.assert_allclose((ahead - behind) / 2e-3, norm, rtol=1e-2)
@@ -106,3 +108,16 @@ def test_each_pass_has_every_episode_once():
   assert (order(0, [4]) == passes[2, 4:]).all()
   assert (order(1, [0]) != passes[0, :6]).any()
   assert (order(0, [0], stream=1) != passes[0, :6]).any()
+
+
+def test_bfloat16_rounds_the_products_but_keeps_the_gradient(parts):
+  def gradient(name):
+    with precision.applied(name):
+      (found, _), _, _ = gradients.of_navigation(parts, "speaker", devices)
+    return found
+
+  devices = jax.devices()[:1]
+  exact, rounded = gradient("float32"), gradient("bfloat16")
+  assert {x.dtype for x in jax.tree.leaves(rounded)} == {np.dtype("float32")}
+  error = optax.tree.norm(optax.tree.sub(rounded, exact))
+  assert 1e-4 < error / optax.tree.norm(exact) < 2e-2

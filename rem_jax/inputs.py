@@ -1,0 +1,119 @@
+"""Finds and loads the corpus and the features that a run needs."""
+
+import pathlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from rem_jax import datasets
+from rem_jax.data import features
+from rem_jax.data.episodes import Corpus
+from rem_jax.data.features import FeatureStore
+from rem_jax.runtime import copies, files, storage
+from rem_jax.runtime.errors import InputError
+from rem_jax.runtime.storage import Path
+from rem_jax.settings import Settings
+
+LOCATIONS_FILE = "locations.json"
+
+
+class Locations(NamedTuple):
+  """What --data_dir, --source_dir, --features and --tfds say."""
+
+  data_dir: Path
+  source_dir: "Path | None" = None  # None for downloaded or generated files.
+  features: "Path | None" = None  # None for those that the config names.
+  tfds: bool = True
+
+
+class _Stored(msgspec.Struct):
+  data_dir: str
+  source_dir: str | None
+  features: str | None
+  tfds: bool
+
+
+def remember(workdir: Path, where: Locations) -> None:
+  """Notes the locations, so that other commands need only the workdir."""
+
+  def absolute(path: "Path | None") -> str | None:
+    if path is None or storage.is_remote(path):
+      return path and str(path)
+    return str(path.resolve())
+
+  stored = [*map(absolute, where[:3]), where.tfds]
+  content = dict(zip(where._fields, stored, strict=True))
+  files.write_json(workdir / LOCATIONS_FILE, content)
+
+
+def recall(workdir: Path) -> Locations | None:
+  """Returns the locations of the last run there, if it noted them."""
+  if not (workdir / LOCATIONS_FILE).exists():
+    return None
+  stored = files.read_json(workdir / LOCATIONS_FILE, _Stored)
+  return Locations(
+    storage.locate(stored.data_dir),
+    storage.locate(stored.source_dir) if stored.source_dir else None,
+    storage.locate(stored.features) if stored.features else None,
+    stored.tfds,
+  )
+
+
+def load(
+  settings: Settings,
+  where: Locations,
+  held_out: Sequence[str] = datasets.VALIDATION_SPLITS,
+) -> tuple[Corpus, FeatureStore]:
+  """Returns the training splits and the `held_out` ones, and their features."""
+  source_dir = local_sources(settings, where)
+  path = where.features or (
+    (where.source_dir or source_dir) / settings.features.path
+  )
+  if not path.exists():
+    raise InputError(f"{path}: no such features; name yours with --features")
+  corpus = load_corpus(settings, where, source_dir, held_out)
+  return corpus, _load_features(settings, where, path, corpus)
+
+
+def local_sources(settings: Settings, where: Locations) -> pathlib.Path:
+  """Returns the source folder, after copying or downloading it if need be."""
+  if where.source_dir:
+    return copies.local_sources(where.source_dir)
+  from tfds_builders import sources
+
+  captions = settings.features.path == "captions" and not where.features
+  return sources.obtain(settings.dataset, where.data_dir, captions=captions)
+
+
+def load_corpus(
+  settings: Settings,
+  where: Locations,
+  source_dir: pathlib.Path,
+  held_out: Sequence[str] = datasets.VALIDATION_SPLITS,
+) -> Corpus:
+  if where.tfds:
+    from tfds_builders import loading
+
+    splits = ["train", datasets.MIXED_SPLIT, *held_out]
+    name = settings.dataset
+    return loading.load_corpus(name, source_dir, where.data_dir, splits)
+  dataset = datasets.DATASETS[settings.dataset]
+  alignment = None if settings.mixup.mode == "off" else dataset.alignment
+  return datasets.read(source_dir, alignment, dataset.benchmark)
+
+
+def _load_features(
+  settings: Settings, where: Locations, path: Path, corpus: Corpus
+) -> FeatureStore:
+  stores = storage.local_side(where.data_dir) / "rem_jax" / "features"
+  local, dtype = copies.local_copy(path), settings.features.dtype
+  if not local.is_dir():
+    return features.from_tsv(local, stores, dtype)
+  return features.from_captions(
+    local,
+    stores,
+    training_scans=corpus.scans_of("train"),
+    width=settings.features.caption_width,
+    dtype=dtype,
+  )
