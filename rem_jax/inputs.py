@@ -39,7 +39,7 @@ def remember(workdir: Path, where: Locations) -> None:
 
   def absolute(path: "Path | None") -> str | None:
     if path is None or storage.is_remote(path):
-      return path and str(path)
+      return str(path) if path else None
     return str(path.resolve())
 
   stored = [*map(absolute, where[:3]), where.tfds]
