@@ -11,6 +11,8 @@ import optax
 from rem_jax.agents.speaker import Speaker
 from rem_jax.data.augmented import Augmented
 from rem_jax.experiment import Experiment
+from rem_jax.mixup.mirroring import Mirror
+from rem_jax.mixup.online import Mixer
 from rem_jax.runtime import mesh as mesh_lib
 from rem_jax.runtime.shuffling import Shuffled
 from rem_jax.settings import EnvDropSettings
@@ -24,6 +26,7 @@ from rem_jax.world.tables import Task
 
 # Each order of episodes has its own random stream; the agent's is 0.
 _SPEAKER_ORDER, _BACK_TRANSLATION_ORDER, _AUGMENTED_ORDER = 1, 2, 3
+_ALTERATIONS = 1  # Sets mixing and mirroring apart from those orders.
 
 Step = Callable[[TrainState, int], tuple[TrainState, Metrics]]
 
@@ -115,30 +118,56 @@ def _sources(
 ) -> list[Callable[[int], Batch]]:
   """Returns the batches of the training set, and of the augmented episodes."""
   settings, real = experiment.settings, experiment.training_tasks
+  longest = max(real.path.shape[1], augmented.longest_path if augmented else 0)
+  # Splices and augmented instructions may be longer than any real one.
+  varied = augmented or experiment.mixers
+  shape = settings.max_tokens if varied else real.tokens.shape[1], longest
+  mirror = Mirror(experiment.vocabulary) if settings.mirror else None
+  size = 2 * settings.batch_size
 
-  def shuffled(count: int, stream: int) -> Shuffled:
-    return Shuffled(count, 2 * settings.batch_size, settings.seed, stream)
+  def source(
+    count: int,
+    tasks_at: Callable[[np.ndarray], Task],
+    mixer: Mixer | None,
+    stream: int,
+  ) -> Callable[[int], Batch]:
+    mixed = round(settings.mixup.online_share * size) if mixer else 0
+    order = Shuffled(count, max(size - mixed, 1), settings.seed, stream)
 
-  order = shuffled(len(real.goal), stream)
+    def batch(step: int) -> Batch:
+      rng = np.random.default_rng([settings.seed, step, stream, _ALTERATIONS])
+      tasks = batches.padded(tasks_at(order[step]), *shape)
+      if mixer and mixed:
+        splices = experiment.tasks(mixer.draw(mixed, rng))
+        tasks = batches.dealt(batches.padded(splices, *shape), tasks, size)
+      if mirror:
+        tasks = mirror(tasks, rng.random(size) < 0.5)
+      return batches.halved(tasks)
+
+    return batch
+
+  for_real, for_augmented, *_ = *experiment.mixers, None, None
+  real_at = functools.partial(batches.select, real)
+  of_real = source(len(real.goal), real_at, for_real, stream)
   if not augmented:
-    return [batches.paired(functools.partial(batches.select, real), order)]
-  shape = settings.max_tokens, max(real.path.shape[1], augmented.longest_path)
-
-  def real_at(rows: np.ndarray) -> Task:
-    return batches.padded(batches.select(real, rows), *shape)
+    return [of_real]
 
   def augmented_at(rows: np.ndarray) -> Task:
     # There may be millions, so only a batch's are ever made into arrays.
-    tasks = experiment.tasks([augmented[row] for row in rows.tolist()])
-    return batches.padded(tasks, *shape)
+    return experiment.tasks([augmented[row] for row in rows.tolist()])
 
   return [
-    batches.paired(real_at, order),
-    batches.paired(augmented_at, shuffled(len(augmented), _AUGMENTED_ORDER)),
+    of_real,
+    source(len(augmented), augmented_at, for_augmented, _AUGMENTED_ORDER),
   ]
 
 
 def _summary(experiment: Experiment) -> str:
   mixed = sum(episode.join is not None for episode in experiment.training)
   original = len(experiment.training) - mixed
+  if experiment.mixers:
+    splices = len(experiment.mixers[0])
+    return (
+      f"{original:,} original instructions and {splices:,} possible splices"
+    )
   return f"{original:,} original and {mixed:,} mixed instructions"

@@ -6,9 +6,9 @@ import pathlib
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from rem_jax.data import annotations, bulk, r4r, scans
+from rem_jax.data import annotations, bulk, layout, r4r, scans
 from rem_jax.data.episodes import VALIDATION_SPLITS, Corpus
-from rem_jax.mixup import alignments, joined_cuts, triplets
+from rem_jax.mixup import aligner, alignments, joined_cuts, triplets
 from rem_jax.runtime import files
 from rem_jax.runtime.errors import InputError
 
@@ -51,10 +51,16 @@ DATASETS = {
 def read(
   source_dir: pathlib.Path, alignment: str | None, benchmark: Benchmark = "r2r"
 ) -> Corpus:
-  """Reads a source folder and, given a kind of alignment, adds the triplets."""
+  """Reads a source folder and, given a kind of alignment, adds the triplets.
+
+  If the folder lacks that alignment's file, the aligner makes the cuts.
+  """
   names = _splits(source_dir, benchmark)
-  corpus = read_splits(source_dir, names, benchmark, alignment)
+  from_file = alignment if _has_file(source_dir, alignment) else None
+  corpus = read_splits(source_dir, names, benchmark, from_file)
   splits = corpus.splits
+  if alignment and not from_file:
+    splits["train"] = aligner.align(corpus.scans, splits["train"])
   if alignment and (
     mixed := triplets.mix(corpus.scans, splits["train"], _RECIPES[benchmark])
   ):
@@ -89,7 +95,7 @@ def digest(
     annotations.annotation_path if benchmark == "r2r" else r4r.source_path
   )
   paths = [locate(source_dir, s) for s in _splits(source_dir, benchmark)]
-  if alignment:
+  if alignment and _has_file(source_dir, alignment):
     # Alignments refer to R2R's texts, also where R4R's are published.
     aligned = annotations.annotation_path(source_dir, "train")
     paths += [aligned] * (aligned not in paths)
@@ -97,13 +103,22 @@ def digest(
   for path in paths:
     if not path.is_file():
       raise InputError(f"{path}: no such file; docs/data.md lists the sources")
-  graphs = scans.connectivity_path(pathlib.Path(), "*")
-  of_files = files.digest(paths + sorted(source_dir.glob(str(graphs))))
-  if benchmark == "r2r":
-    return of_files
-  # The same files may give either benchmark.
-  salted = hashlib.sha256(f"{benchmark} {of_files}".encode())
-  return salted.hexdigest()[: len(of_files)]
+  graphs = layout.connectivity(source_dir).glob("*_connectivity.json")
+  result = files.digest(paths + sorted(graphs))
+  # The same files may give either benchmark, and any aligner's cuts.
+  salts = [] if benchmark == "r2r" else [str(benchmark)]
+  if alignment and not _has_file(source_dir, alignment):
+    salts.append(f"aligner {aligner.VERSION}")
+  for salt in salts:
+    salted = hashlib.sha256(f"{salt} {result}".encode())
+    result = salted.hexdigest()[: len(result)]
+  return result
+
+
+def _has_file(source_dir: pathlib.Path, alignment: str | None) -> bool:
+  if alignment is None:
+    return False
+  return alignments.alignment_path(source_dir, alignment, "train").exists()
 
 
 def _read_r4r(

@@ -7,9 +7,12 @@ from typing import Any
 import jax
 
 from rem_jax import datasets, training_data
+from rem_jax.agents.matcher import Matcher
+from rem_jax.data.augmented import Augmented
 from rem_jax.data.episodes import Corpus, Episode
 from rem_jax.data.features import FeatureStore
 from rem_jax.data.vocabulary import TokenList
+from rem_jax.mixup import online
 from rem_jax.runtime import mesh as mesh_lib
 from rem_jax.runtime.sharding import StateLayout
 from rem_jax.settings import Settings, VlnBertSettings
@@ -25,6 +28,7 @@ class Experiment:
   """What all the stages of a run share.
 
   Attributes:
+    mixers: With online mixing, what `training_data.select` says.
     layout: Where a training state lies on the devices.
     model_sizes: The vocabulary's size and the width of the image features.
     cpu_lanes: How many episodes advance at once; None, for all, off a CPU.
@@ -37,6 +41,7 @@ class Experiment:
     features: FeatureStore,
     vocabulary: TokenList | None = None,
     held_out: Sequence[str] = datasets.VALIDATION_SPLITS,
+    augmented: Augmented | None = None,
   ):
     self.settings = settings
     self.mesh = mesh_lib.make_mesh()
@@ -46,7 +51,8 @@ class Experiment:
     )
     self.vocabulary = vocabulary or self._new_vocabulary(corpus)
     self.model_sizes = len(self.vocabulary), features.width
-    self.training = _in_order(training_data.episodes(settings, corpus))
+    episodes, self.mixers = training_data.select(settings, corpus, augmented)
+    self.training = _in_order(episodes)
     self.validation = {
       split: _in_order(corpus.splits[split]) for split in held_out
     }
@@ -57,7 +63,11 @@ class Experiment:
     self.atlas = Atlas(
       (corpus.scans[name] for name in sorted(used)),
       {episode.join for episode in self.training if episode.join},
+      online.targets(self.mixers),
     )
+    if settings.features.blind:
+      features = features.blanked()
+    self._features, self._training_scans = features, corpus.scans_of("train")
     tables = self.atlas.world(
       features,
       align_orientation=settings.mixup.align_orientation,
@@ -87,6 +97,10 @@ class Experiment:
   def new_model(self, stage: Stage) -> Any:
     # Not under `jit`, which would compile a random generator for every tensor.
     model = stage.new_model(*self.model_sizes)
+    if isinstance(model, Matcher):
+      words = self.vocabulary.words
+      looks = self._features.word_vectors(words, self._training_scans)
+      model.looks.fixed[...] = looks
     return (
       pretrained.load(model, self._pretrained) if self._pretrained else model
     )

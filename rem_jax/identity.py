@@ -18,7 +18,8 @@ _FREE_ON_RESUMING = re.compile(
 )
 _SIZES = r"config\.(agent|speaker)\.(?!.*dropout).*|inputs\.feature_width"
 _FIXED_ON_SCORING = re.compile(
-  rf"{_SIZES}|config\.(method|max_tokens|best_.*)|inputs\.features"
+  rf"{_SIZES}|config\.(method|max_tokens|best_.*|features\.blind)"
+  r"|inputs\.features"
 )
 _FIXED_ON_IMPORTING = re.compile(rf"{_SIZES}|config\.method")
 

@@ -10,6 +10,7 @@ from rem_jax import datasets
 from rem_jax.data import features
 from rem_jax.data.episodes import Corpus
 from rem_jax.data.features import FeatureStore
+from rem_jax.mixup import alignments
 from rem_jax.runtime import copies, files, storage
 from rem_jax.runtime.errors import InputError
 from rem_jax.runtime.storage import Path
@@ -25,6 +26,10 @@ class Locations(NamedTuple):
   source_dir: "Path | None" = None  # None for downloaded or generated files.
   features: "Path | None" = None  # None for those that the config names.
   tfds: bool = True
+
+  def flags(self) -> list[str]:
+    given = self._asdict().items()
+    return [f"--{name}={value}" for name, value in given if value is not None]
 
 
 class _Stored(msgspec.Struct):
@@ -92,14 +97,18 @@ def load_corpus(
   source_dir: pathlib.Path,
   held_out: Sequence[str] = datasets.VALIDATION_SPLITS,
 ) -> Corpus:
+  dataset, mixup = datasets.DATASETS[settings.dataset], settings.mixup
+  mixes = mixup.mode != "off"
+  wanted = alignments.alignment_path(source_dir, dataset.alignment, "train")
+  if mixes and mixup.alignment == "dataset" and not wanted.exists():
+    print(f"There is no {wanted.name}, so the aligner cuts the instructions.")
   if where.tfds:
     from tfds_builders import loading
 
     splits = ["train", datasets.MIXED_SPLIT, *held_out]
     name = settings.dataset
     return loading.load_corpus(name, source_dir, where.data_dir, splits)
-  dataset = datasets.DATASETS[settings.dataset]
-  alignment = None if settings.mixup.mode == "off" else dataset.alignment
+  alignment = dataset.alignment if mixes else None
   return datasets.read(source_dir, alignment, dataset.benchmark)
 
 

@@ -114,7 +114,9 @@ def open_workdir(
   )
   if stored and vocabulary:
     workdir_lib.check_vocabulary(workdir, stored, vocabulary.words)
-  experiment = Experiment(settings, corpus, features, vocabulary, held_out)
+  experiment = Experiment(
+    settings, corpus, features, vocabulary, held_out, augmented
+  )
   runs = {f: StageRun(experiment, stage, workdir) for f, stage in plan.items()}
   return Opened(workdir, experiment, runs, augmented, current)
 

@@ -7,6 +7,7 @@ import msgspec
 from ml_collections import ConfigDict
 
 from rem_jax.agents.follower import FollowerSpec
+from rem_jax.agents.matcher import MatcherSpec
 from rem_jax.agents.speaker import SpeakerSpec
 from rem_jax.agents.vlnbert import VlnBertSpec
 from rem_jax.data.vocabulary import TokenList, Vocabulary
@@ -14,7 +15,7 @@ from rem_jax.data.wordpieces import WordPieces
 from rem_jax.mixup.triplets import Recipe
 from rem_jax.runtime.config import as_dataclass
 from rem_jax.runtime.errors import InputError
-from rem_jax.runtime.limits import Count, Natural
+from rem_jax.runtime.limits import Count, Natural, Share
 from rem_jax.runtime.optimizer import OptimizerSpec
 from rem_jax.runtime.precision import Precision
 from rem_jax.training.back_translation import BackTranslation
@@ -32,13 +33,20 @@ class Features:
   caption_width: Count = 128
   # Of a file's values, keep only so many, to cut off logits; 0 keeps all.
   width: Natural = 0
+  blind: bool = False  # A control: the agent sees zeros.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Mixup(Recipe):
-  mode: Literal["off", "paper"] = "paper"
+  mode: Literal["off", "paper", "online"] = "paper"
+  online_share: Share = 1 / 3  # Of each minibatch, as in the paper's mix.
+  alignment: Literal["dataset", "learned"] = "dataset"
   align_orientation: bool = True
   replaced_columns: Annotated[int, msgspec.Meta(ge=0, le=4)] = 3
+
+  def __post_init__(self) -> None:
+    if self.mode == "online" and not self.splice:
+      raise ValueError("online mixing always splices")
 
   @property
   def recipe(self) -> Recipe:
@@ -84,6 +92,7 @@ class Settings:
   features: Features = Features()
   mixup: Mixup = Mixup()
   augmented: Augmentation = Augmentation()
+  mirror: bool = False  # Half of the training episodes, at random.
 
   agent: FollowerSpec = FollowerSpec()
   objective: Objective = Objective()
@@ -101,6 +110,12 @@ class EnvDropSettings(Settings):
   speaker: SpeakerSpec = SpeakerSpec()
   speaker_optimizer: OptimizerSpec = OptimizerSpec(name="adam")
   back_translation: BackTranslation = BackTranslation()
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class MatcherSettings(Settings):
+  method: str = "matcher"
+  agent: MatcherSpec = MatcherSpec()
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -129,7 +144,10 @@ class VlnBertSettings(Settings):
       )
 
 
-_METHODS = {s.method: s for s in (Settings, EnvDropSettings, VlnBertSettings)}
+_METHODS = {
+  s.method: s
+  for s in (Settings, EnvDropSettings, MatcherSettings, VlnBertSettings)
+}
 
 
 def defaults(method: str = "ilrl") -> ConfigDict:

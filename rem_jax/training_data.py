@@ -1,36 +1,75 @@
 """Which episodes a config trains on."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
 from rem_jax import datasets
 from rem_jax.data import augmented as augmented_lib
 from rem_jax.data.episodes import Corpus, Episode
-from rem_jax.mixup import triplets
+from rem_jax.mixup import aligner, triplets
+from rem_jax.mixup.online import Mixer
 from rem_jax.runtime import copies, storage
 from rem_jax.runtime.errors import InputError
 from rem_jax.settings import EnvDropSettings, Settings
 
+_MIXED_AUGMENTED = 20_000  # Episodes of a file that are aligned and spliced.
 
-def episodes(settings: Settings, corpus: Corpus) -> list[Episode]:
-  """Returns the training split and, with mixup, the triplets made from it."""
-  chosen = corpus.splits["train"]
-  if settings.mixup.mode == "paper":
-    recipe = settings.mixup.recipe
-    mixed = (
-      corpus.splits.get(datasets.MIXED_SPLIT)
-      if recipe == datasets.DATASETS[settings.dataset].recipe
-      else triplets.mix(corpus.scans, chosen, recipe)
+
+class TrainingData(NamedTuple):
+  episodes: list[Episode]  # With the paper's triplets, if those are used.
+  # With online mixing: for the episodes, then for any augmented instructions.
+  mixers: list[Mixer]
+
+
+def select(
+  settings: Settings,
+  corpus: Corpus,
+  extra: augmented_lib.Augmented | None = None,
+) -> TrainingData:
+  """Returns the training split, and what mixup makes of it."""
+  chosen, mixup = corpus.splits["train"], settings.mixup
+  if mixup.mode != "off" and mixup.alignment == "learned":
+    chosen = aligner.align(corpus.scans, chosen)
+  mixers = []
+  if mixup.mode == "paper":
+    stored = mixup.alignment == "dataset" and (
+      mixup.recipe == datasets.DATASETS[settings.dataset].recipe
     )
-    if not mixed:
-      raise InputError(
-        "No two training scans can be mixed: that takes edges of one slope "
-        "at which an aligned instruction can be cut. Try "
-        "--config.mixup.key_edges=false or --config.mixup.mode=off."
-      )
+    mixed = (
+      corpus.splits.get(datasets.MIXED_SPLIT, [])
+      if stored
+      else triplets.mix(corpus.scans, chosen, mixup.recipe)
+    )
+    _check_mixed(len(mixed), "training")
     chosen = chosen + mixed
+  elif mixup.mode == "online":
+    pools = {"training": chosen}
+    if extra and not isinstance(settings, EnvDropSettings):
+      pools["augmented"] = aligner.align(corpus.scans, _sample(extra))
+    for name, pool in pools.items():
+      mixers.append(Mixer(corpus.scans, pool, key_edges=mixup.key_edges))
+      _check_mixed(len(mixers[-1]), name)
   longest = max(chosen, key=lambda episode: len(episode.path))
   _check_cap(
     settings, f"Training instruction {longest.instr_id}", len(longest.path)
   )
-  return chosen
+  return TrainingData(chosen, mixers)
+
+
+def _sample(extra: augmented_lib.Augmented) -> Sequence[Episode]:
+  rows = np.random.default_rng(0).permutation(len(extra))[:_MIXED_AUGMENTED]
+  return [extra[row] for row in rows.tolist()]
+
+
+def _check_mixed(count: int, name: str) -> None:
+  if not count:
+    raise InputError(
+      f"No two {name} scans can be mixed: that takes edges of one slope "
+      "at which an aligned instruction can be cut. Try "
+      "--config.mixup.key_edges=false or --config.mixup.mode=off."
+    )
 
 
 def augmented(

@@ -19,21 +19,24 @@ _BLOCKS_SOURCES = pathlib.Path(__file__).with_name("blocks_sources.tsv")
 
 
 def obtain(
-  dataset: str, data_dir: Path, *, captions: bool = False
+  dataset: str,
+  data_dir: Path,
+  *,
+  captions: bool = False,
+  aligned: Sequence[tuple[str, str]] = (),
 ) -> pathlib.Path:
-  """Returns a source folder under `data_dir`, downloading or generating it."""
-  alignment = datasets.DATASETS[dataset].alignment
+  """Returns a source folder under `data_dir`, downloading or generating it.
+
+  `aligned` names more alignment files, by kind and split.
+  """
   if datasets.DATASETS[dataset].generated:
     folder = _downloads(data_dir) / f"houses-{houses.VERSION}"
     files.ensure_directory(folder, houses.write_houses)
     return folder
 
-  aligned = alignments.alignment_path(pathlib.Path(), alignment, "train")
-  wanted: tuple[str, ...] = (
-    "connectivity/",
-    "annotations/R2R_",
-    aligned.as_posix(),
-  )
+  own = datasets.DATASETS[dataset].alignment, "train"
+  stems = [alignments.file_stem(*which) for which in (own, *aligned)]
+  wanted = "connectivity/", *(f"annotations/{s}" for s in ("R2R_", *stems))
   wanted += ("captions/",) * captions
   return _download_some(_R2R_SOURCES, wanted, _downloads(data_dir) / "r2r")
 

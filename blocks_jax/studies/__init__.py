@@ -1,1 +1,1 @@
-"""The runs, statistics, tables and figures of the paper's study."""
+"""The runs, tables and figures of the paper's study."""

@@ -1,6 +1,5 @@
 """The paper's Figures 3 and 4."""
 
-import io
 from collections.abc import Mapping
 
 import numpy as np
@@ -9,7 +8,7 @@ from matplotlib.figure import Figure
 from blocks_jax.studies import paper, plan
 from blocks_jax.studies.measuring import Measured
 from blocks_jax.studies.plan import Arm
-from rem_jax.runtime import files
+from rem_jax.runtime import reports
 from rem_jax.runtime.storage import Path
 
 SUBTASKS = ("source", "target")
@@ -30,7 +29,7 @@ def learning_curves(measured: Mapping[Arm, Measured], path: Path) -> None:
     xlabel="Updates on real sentences", ylabel="Source accuracy on test (%)"
   )
   axes.legend(loc="lower right")
-  _save(figure, path)
+  reports.save(figure, path)
 
 
 def by_fraction(measured: Mapping[Arm, Measured], path: Path) -> None:
@@ -56,10 +55,4 @@ def by_fraction(measured: Mapping[Arm, Measured], path: Path) -> None:
     axes.set(title=SUBTASKS[k].title(), xlabel="Training moves used")
   figure.axes[0].set_ylabel("Block distance on test")
   figure.legend(loc="outside lower center", ncols=5)
-  _save(figure, path)
-
-
-def _save(figure: Figure, path: Path) -> None:
-  content = io.BytesIO()
-  figure.savefig(content, format="png")
-  files.write_bytes(path, content.getvalue())
+  reports.save(figure, path)

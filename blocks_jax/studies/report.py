@@ -1,13 +1,13 @@
 """Writes the study as Markdown, with the paper's numbers beside ours."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from blocks_jax.studies import figures, paper, plan, statistics
+from blocks_jax.studies import figures, paper, plan
 from blocks_jax.studies.figures import SUBTASKS
 from blocks_jax.studies.measuring import Measured
 from blocks_jax.studies.plan import Arm
-from blocks_jax.studies.statistics import Bootstrap
-from rem_jax.runtime import files
+from rem_jax.runtime import files, reports, statistics
+from rem_jax.runtime.statistics import Bootstrap
 from rem_jax.runtime.storage import Path
 
 Study = Mapping[Arm, Measured]
@@ -71,7 +71,7 @@ def _beside_paper(
       their_gain = f"{100 * (1 - theirs / base):.1f}" * bool(arm.variant)
       mean, gain = _cells(study, arm, f"{subtask}_distance", bootstrap)
       rows.append([subtask, arm.label, mean, f"{theirs:.2f}", gain, their_gain])
-  return _table(
+  return reports.table(
     ["", "Model", "Ours", "Paper", "Our gain", "Paper's gain"], rows
   )
 
@@ -100,7 +100,7 @@ def _tan_table(study: Study) -> str:
     for arm in plain, *arms:
       cells = _cells(study, arm, metric, bootstrap)
       rows.append([title, arm.label, *cells, str(theirs) * bool(arm.variant)])
-  return _table(["", "Model", "Ours", "Our gain", "Paper's gain"], rows)
+  return reports.table(["", "Model", "Ours", "Our gain", "Paper's gain"], rows)
 
 
 def _fraction_table(study: Study) -> str:
@@ -111,7 +111,9 @@ def _fraction_table(study: Study) -> str:
       _cells(study, arm, f"{s}_distance", bootstrap) for s in SUBTASKS
     )
     rows.append([f"{arm.fraction:.0%}", arm.label, *source, *target])
-  return _table(["Data", "Model", "Source", "Gain", "Target", "Gain"], rows)
+  return reports.table(
+    ["Data", "Model", "Source", "Gain", "Target", "Gain"], rows
+  )
 
 
 def _generated_table(
@@ -126,7 +128,7 @@ def _generated_table(
     if arm in paper.SOURCE_ON_TA:
       cells[0] += f" (paper: {paper.SOURCE_ON_TA[arm]:.2f})"
     rows.append([arm.label, *cells])
-  return _table(["Model", *map(" ".join, tests)], rows)
+  return reports.table(["Model", *map(" ".join, tests)], rows)
 
 
 def _cells(
@@ -140,8 +142,3 @@ def _cells(
   baseline = study[arm._replace(variant="")].test[metric]
   gain = bootstrap.gain(baseline, scores, 1 if "accuracy" in metric else -1)
   return [mean, f"{gain:.1f} {statistics.verdict(gain)}"]
-
-
-def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-  lines = [headings, ["---"] * len(headings), *rows]
-  return "\n".join(f"| {' | '.join(line)} |" for line in lines)

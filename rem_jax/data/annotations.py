@@ -8,6 +8,7 @@ from typing import Annotated, TypeVar
 
 import msgspec
 
+from rem_jax.data import layout
 from rem_jax.data import scans as scans_lib
 from rem_jax.data.episodes import Corpus, Episode
 from rem_jax.data.scans import Scan
@@ -54,7 +55,7 @@ def usable_texts(instructions: Iterable[str]) -> Iterator[tuple[int, str]]:
 
 
 def annotation_path(source_dir: pathlib.Path, split: str) -> pathlib.Path:
-  return source_dir / "annotations" / f"R2R_{split}.json"
+  return layout.annotation(source_dir, f"R2R_{split}")
 
 
 def read_corpus(source_dir: pathlib.Path, splits: Iterable[str]) -> Corpus:

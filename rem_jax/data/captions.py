@@ -7,7 +7,7 @@ words, weights and axes come from the training scans alone.
 import collections
 import pathlib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Annotated
 
 import msgspec
@@ -38,11 +38,7 @@ def embed(
   paths: Mapping[str, pathlib.Path], training_scans: Sequence[str], width: int
 ) -> Iterator[tuple[tuple[str, str], np.ndarray]]:
   """Yields each (scan, viewpoint) and its float32 [36, width] panorama."""
-  places, captions = [], []
-  for scan, path in paths.items():
-    for viewpoint, lines in _read(path).items():
-      places.append((scan, viewpoint))
-      captions += [sorted(set(_WORD.findall(line.lower()))) for line in lines]
+  places, captions = _read_words(paths)
   in_training = np.isin([scan for scan, _ in places], training_scans)
   fitted = np.flatnonzero(in_training.repeat(len(_ROW_LABELS) * _SECTORS))
 
@@ -51,6 +47,50 @@ def embed(
   vectors = vectors.reshape(len(places), len(_ROW_LABELS), _SECTORS, width)
   for place, sectors in zip(places, vectors, strict=True):
     yield place, sectors[:, _NEAREST_SECTOR].reshape(-1, width)
+
+
+def word_vectors(
+  words: Sequence[str],
+  paths: Mapping[str, pathlib.Path],
+  panoramas_at: Callable[[list[tuple[str, str]]], np.ndarray],
+) -> np.ndarray:
+  """Returns, for each word, a vector that scores views whose captions have it.
+
+  It is the mean of those views, scaled so that scores suit a softmax.
+  """
+  places, captions = _read_words(paths)
+  panoramas = panoramas_at(places).astype(np.float32)
+  width = panoramas.shape[-1]
+  one_per_sector = np.unique(_NEAREST_SECTOR, return_index=True)[1]
+  views = panoramas.reshape(-1, COLUMNS, width)[:, one_per_sector]
+  stems = {word.removesuffix("s"): None for word in words}
+  ids = {stem: i for i, stem in enumerate(stems)}
+  uses = [
+    (ids[stem], view)
+    for view, caption in enumerate(captions)
+    for word in caption
+    if (stem := word.removesuffix("s")) in ids
+  ]
+  shape = len(ids), len(captions)
+  at = tuple(np.array(uses, int).reshape(-1, 2).T)
+  counts = sparse.csr_array((np.ones(len(uses), np.float32), at), shape)
+  # The added count keeps a word that was seen once or twice near zero.
+  means = (
+    counts @ views.reshape(-1, width) / (counts.sum(1) + _MIN_COUNT)[:, None]
+  )
+  return means[[ids[w.removesuffix("s")] for w in words]] * (4 / width**0.5)
+
+
+def _read_words(
+  paths: Mapping[str, pathlib.Path],
+) -> tuple[list[tuple[str, str]], list[list[str]]]:
+  """Returns the places, and the distinct words of each of their captions."""
+  places, captions = [], []
+  for scan, path in paths.items():
+    for viewpoint, lines in _read(path).items():
+      places.append((scan, viewpoint))
+      captions += [sorted(set(_WORD.findall(line.lower()))) for line in lines]
+  return places, captions
 
 
 def _read(path: pathlib.Path) -> dict[str, list[str]]:

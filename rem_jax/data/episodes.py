@@ -20,6 +20,9 @@ class Edge(NamedTuple):
   def reversed(self) -> "Edge":
     return Edge(self.scan, self.target, self.source)
 
+  def undirected(self) -> "Edge":
+    return min(self, self.reversed())
+
 
 class Join(NamedTuple):
   """A mixed scene: two edges removed, each source linked to the other target.

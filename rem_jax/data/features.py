@@ -8,7 +8,7 @@ hash of everything that it was made from.
 import dataclasses
 import hashlib
 import pathlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import msgspec
 import numpy as np
@@ -32,12 +32,14 @@ class FeatureStore:
     places: The viewpoint of each row of `values`.
     values: [panoramas, 36, width].
     digest: A hash of the contents, the same wherever the source lies.
+    caption_files: By scan, if the values were embedded from captions.
   """
 
   source: str
   places: Sequence[Place]
   values: np.ndarray
   digest: str = ""
+  caption_files: Mapping[str, pathlib.Path] | None = None
 
   @property
   def width(self) -> int:
@@ -52,6 +54,21 @@ class FeatureStore:
         f"{missing[0][0]} ({len(missing)} missing in all)"
       )
     return np.array([rows[place] for place in places], np.int32)
+
+  def blanked(self) -> "FeatureStore":
+    zeros = np.zeros(self.values.shape, self.values.dtype)
+    return FeatureStore(self.source, self.places, zeros)
+
+  def word_vectors(
+    self, words: Sequence[str], scans: Iterable[str]
+  ) -> np.ndarray:
+    """Returns what words look like in some scans; without captions, zeros."""
+    if self.caption_files is None:
+      return np.zeros((len(words), self.width), np.float32)
+    paths = {scan: self.caption_files[scan] for scan in sorted(scans)}
+    return captions.word_vectors(
+      words, paths, lambda places: self.values[self.rows(places)]
+    )
 
 
 class _Index(msgspec.Struct):
@@ -105,7 +122,7 @@ def from_captions(
     dtype,
   )
   # The SVD's last bits differ between machines; what went into it does not.
-  return dataclasses.replace(store, digest=_hash(identity))
+  return dataclasses.replace(store, digest=_hash(identity), caption_files=paths)
 
 
 def _hash(value: object) -> str:

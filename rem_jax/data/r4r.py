@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from rem_jax.data import annotations
+from rem_jax.data import annotations, layout
 from rem_jax.data.annotations import Record
 from rem_jax.data.episodes import VALIDATION_SPLITS
 from rem_jax.data.python2_order import python2_order
@@ -30,7 +30,7 @@ class Joined(Record):
 
 
 def published_path(source_dir: pathlib.Path, split: str) -> pathlib.Path:
-  return source_dir / "annotations" / f"R4R_{split}.json"
+  return layout.annotation(source_dir, f"R4R_{split}")
 
 
 def source_path(source_dir: pathlib.Path, split: str) -> pathlib.Path:

@@ -6,13 +6,14 @@ import functools
 import itertools
 import pathlib
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from rem_jax.data import layout
 from rem_jax.runtime import files
 from rem_jax.runtime.errors import InputError
 
@@ -43,12 +44,12 @@ class Scan:
   @functools.cached_property
   def distances(self) -> np.ndarray:
     """float64[N, N] metres along the graph; infinite where there is no way."""
-    return self._dijkstra()
+    return csgraph.dijkstra(self._graph)
 
   @functools.cached_property
   def predecessors(self) -> np.ndarray:
     """int32[N, N]: the last stop before j on a shortest way from i to j."""
-    return self._dijkstra(return_predecessors=True)[1]
+    return csgraph.dijkstra(self._graph, return_predecessors=True)[1]
 
   def shortest_path(self, start: str, goal: str) -> tuple[str, ...]:
     """Returns a shortest way, with both its ends. There must be one."""
@@ -62,10 +63,20 @@ class Scan:
   def offsets(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return self.positions[targets] - self.positions[sources]
 
-  def without_edge(self, source: str, target: str) -> "Scan":
-    edge = sorted((self.index[source], self.index[target]))
-    kept = (self.edges != edge).any(axis=1)
-    return dataclasses.replace(self, edges=self.edges[kept])
+  def offset(self, source: str, target: str) -> np.ndarray:
+    return (
+      self.positions[self.index[target]] - self.positions[self.index[source]]
+    )
+
+  def distances_without(
+    self, source: str, target: str, rows: Sequence[int]
+  ) -> np.ndarray:
+    """Returns some rows of `distances`, were one edge gone."""
+    graph, ends = self._graph.copy(), (self.index[source], self.index[target])
+    for here, there in ends, ends[::-1]:
+      own = slice(*graph.indptr[here : here + 2])
+      graph.data[own][graph.indices[own] == there] = np.inf
+    return csgraph.dijkstra(graph, indices=rows)
 
   def check_path(self, path: tuple[str, ...], where: str) -> None:
     """Raises an error that starts with `where` unless `path` is walkable."""
@@ -82,12 +93,12 @@ class Scan:
           f"{self.name} are not connected"
         )
 
-  def _dijkstra(self, **options: bool) -> Any:
-    first, second = self.edges.T
-    lengths = np.linalg.norm(self.offsets(first, second), axis=-1)
+  @functools.cached_property
+  def _graph(self) -> sparse.csr_array:
+    sources, targets = np.r_[self.edges, self.edges[:, ::-1]].T
+    lengths = np.linalg.norm(self.offsets(sources, targets), axis=-1)
     shape = (len(self.viewpoints),) * 2
-    graph = sparse.csr_array((lengths, (first, second)), shape=shape)
-    return csgraph.dijkstra(graph, directed=False, **options)
+    return sparse.csr_array((lengths, (sources, targets)), shape=shape)
 
 
 def without_turns(walk: Sequence[str]) -> tuple[str, ...]:
@@ -103,7 +114,7 @@ class _Node(msgspec.Struct):
 
 
 def connectivity_path(source_dir: pathlib.Path, name: str) -> pathlib.Path:
-  return source_dir / "connectivity" / f"{name}_connectivity.json"
+  return layout.connectivity(source_dir) / f"{name}_connectivity.json"
 
 
 def read_scan(source_dir: pathlib.Path, name: str) -> Scan:

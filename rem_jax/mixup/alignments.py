@@ -8,6 +8,7 @@ from typing import Annotated
 
 import msgspec
 
+from rem_jax.data import layout
 from rem_jax.data.episodes import Episode
 from rem_jax.mixup import cuts
 from rem_jax.runtime import files
@@ -19,10 +20,14 @@ _Position = Annotated[int, msgspec.Meta(ge=0)]
 _Cutter = Callable[[Episode, str, int], tuple[int, ...]]
 
 
+def file_stem(kind: str, split: str) -> str:
+  return f"{_PREFIXES[kind]}_{split}"
+
+
 def alignment_path(
   source_dir: pathlib.Path, kind: str, split: str
 ) -> pathlib.Path:
-  return source_dir / "annotations" / f"{_PREFIXES[kind]}_{split}.json"
+  return layout.annotation(source_dir, file_stem(kind, split))
 
 
 def align(

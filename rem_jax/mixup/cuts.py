@@ -9,6 +9,7 @@ word, so a tail brings its own punctuation to the seam.
 import difflib
 import itertools
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,23 @@ _CONJUNCTIONS = ("and", "then")
 # The share of labelled words that may lie on the wrong side of a cut.
 _MAX_MISPLACED = 0.15
 _STEM = 3  # Letters compared when matching a lemma to a word.
+
+
+class Clause(NamedTuple):
+  words: list[str]
+  end: int  # The offset of a cut after it.
+
+
+def clauses(instruction: str) -> list[Clause]:
+  """Splits a text at punctuation, and before `and` and `then`."""
+  tokens = tokenize(instruction)
+  bounds = [0, *_clause_boundaries(tokens), len(tokens)]
+  parts = (tokens[start:stop] for start, stop in itertools.pairwise(bounds))
+  return [
+    Clause(words, part[-1].end)
+    for part in parts
+    if (words := [token.text for token in part if token.is_word])
+  ]
 
 
 def from_chunks(

@@ -1,22 +1,19 @@
 """Pairs houses and splices their episodes: section 4.2 of the paper."""
 
-import collections
 import dataclasses
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from rem_jax.data import bulk, r4r
-from rem_jax.data.episodes import NO_CUT, Edge, Episode, Join
+from rem_jax.data.episodes import Edge, Episode, Join
 from rem_jax.data.permutation import lazy_permutation
 from rem_jax.data.scans import Scan
+from rem_jax.mixup import splicing
 from rem_jax.mixup.key_edges import key_edge
+from rem_jax.mixup.splicing import Crossing, splice
 from rem_jax.runtime.limits import Count, Natural
-from rem_jax.world import geometry
-
-_STAIRS = np.radians(15)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -38,43 +35,17 @@ class Recipe:
   seed: Natural = 0
 
 
-class Crossing(NamedTuple):
-  """An episode whose instruction can be cut at one edge of its path."""
-
-  episode: Episode
-  edge_index: int
-
-
-def splice(head: Crossing, tail: Crossing) -> Episode:
-  """Follows one episode up to its edge, and the other from the end of its."""
-  (first, i), (second, j) = head, tail
-  return Episode(
-    instr_id=f"{first.instr_id}+{second.instr_id}",
-    scan=first.scan,
-    path=first.path[: i + 1] + second.path[j + 1 :],
-    heading=first.heading,
-    instruction=first.instruction[: first.cuts[i]]
-    + second.instruction[second.cuts[j] :],
-    join=Join(_edge(head), _edge(tail)),
-    crossing=i + 1,
-    legs=first.legs,
-  )
-
-
 @bulk.allocation()
 def mix(
   scans: Mapping[str, Scan], training: Sequence[Episode], recipe: Recipe
 ) -> list[Episode]:
   """Returns new episodes in mixed scenes, made from `training` alone."""
   rng = np.random.default_rng(recipe.seed)
-  by_scan = collections.defaultdict(list)
-  for episode in sorted(training, key=lambda e: e.instr_id):
-    by_scan[episode.scan].append(episode)
-
+  by_scan = splicing.by_scan(training)
   edges = []
   crossings: dict[Edge, list[Crossing]] = {}
-  for name, episodes in sorted(by_scan.items()):
-    found = _crossings(episodes)
+  for name, episodes in by_scan.items():
+    found = splicing.crossings(episodes)
     if recipe.key_edges:
       edge = key_edge(scans[name], {e.path for e in episodes})
     else:
@@ -130,7 +101,9 @@ class _Moves:
     for own in join:
       episodes, step = by_scan[own.scan], {own.source, own.target}
       paths = {episode.path for episode in episodes}
-      clear = {path for path in paths if step not in _undirected_steps(path)}
+      clear = {
+        path for path in paths if step not in splicing.undirected_steps(path)
+      }
       self._episodes += [e for e in episodes if e.path in clear]
 
   def __len__(self) -> int:
@@ -143,34 +116,6 @@ class _Moves:
     return dataclasses.replace(episode, instr_id=name, cuts=(), join=join)
 
 
-def _crossings(episodes: Sequence[Episode]) -> dict[Edge, list[Crossing]]:
-  """Returns the places at which one scan's episodes can be cut, by edge."""
-  # A path that uses an edge twice cannot be walked once that edge is gone.
-  used_once = {}
-  for path, episode in {e.path: e for e in episodes}.items():
-    steps = _undirected_steps(path)
-    used_once[path] = [
-      (i, _edge(Crossing(episode, i)))
-      for i, step in enumerate(steps)
-      if steps.count(step) == 1
-    ]
-  found = collections.defaultdict(list)
-  for episode in episodes:
-    for i, edge in used_once[episode.path] if episode.cuts else ():
-      if episode.cuts[i] != NO_CUT:
-        found[edge].append(Crossing(episode, i))
-  return found
-
-
-def _edge(crossing: Crossing) -> Edge:
-  episode, i = crossing
-  return Edge(episode.scan, *episode.path[i : i + 2])
-
-
-def _undirected_steps(path: Sequence[str]) -> list[set[str]]:
-  return [set(pair) for pair in itertools.pairwise(path)]
-
-
 def _ways_across(join: Join) -> list[Join]:
   """Returns the same scene as seen from each end of its two new edges."""
   back = Join(join.first.reversed(), join.second.reversed())
@@ -180,18 +125,8 @@ def _ways_across(join: Join) -> list[Join]:
 def _matching_joins(
   scans: Mapping[str, Scan], edges: Sequence[Edge]
 ) -> list[Join]:
-  """Pairs stairs up with stairs up, and level ground with level ground.
-
-  Otherwise "go upstairs" would be spliced to a walk through a level door.
-  """
-
-  def slope(edge: Edge) -> int:
-    scan = scans[edge.scan]
-    ends = np.array([scan.index[edge.source], scan.index[edge.target]])
-    _, elevation = geometry.direction(scan.offsets(*ends))
-    return int(np.sign(elevation)) if abs(elevation) > _STAIRS else 0
-
-  slopes = {way: slope(way) for e in edges for way in (e, e.reversed())}
+  """Pairs stairs up with stairs up, and level ground with level ground."""
+  slopes = splicing.slopes(scans, [*edges, *(e.reversed() for e in edges)])
   return [
     Join(first, way)
     for first, second in itertools.combinations(edges, 2)

@@ -46,8 +46,15 @@ def make_optimizer(
   return optax.chain(
     _clip(clipped_modules, spec.clip_norm),
     scalings[spec.name],
-    optax.add_decayed_weights(spec.weight_decay),
+    optax.add_decayed_weights(spec.weight_decay, mask=_decays),
     optax.scale_by_learning_rate(rate),
+  )
+
+
+def _decays(weights: Any) -> Any:
+  """A weight named `fixed` gets no gradient, and must not fade either."""
+  return jax.tree.map_with_path(
+    lambda path, _: ".fixed." not in jax.tree_util.keystr(path), weights
   )
 
 

@@ -32,6 +32,7 @@ class BackTranslation:
     start_from: Which checkpoint of those two stages the third one takes.
     feature_dropout: The rate of environmental dropout, and in this stage of
       ordinary feature dropout too.
+    environmental_dropout: If off, the extra paths' houses are not altered.
     imitation_weight: For the speaker's instructions.
   """
 
@@ -39,6 +40,7 @@ class BackTranslation:
   follower_steps_ratio: Weight = 0.8
   start_from: Literal["best", "last"] = "best"
   feature_dropout: DropRate = 0.4
+  environmental_dropout: bool = True
   imitation_weight: Weight = 0.6
 
 
@@ -57,7 +59,8 @@ def back_translation_loss(
   (world, speaker), (real, wordless) = fixed, batches
   size, max_tokens = real.guided.tokens.shape
   noise_key, mask_key = jax.random.split(key)
-  masks = environment_masks(mask_key, world, options.feature_dropout)
+  altering = options.environmental_dropout
+  masks = environment_masks(mask_key, world, altering * options.feature_dropout)
 
   paths = concatenate(wordless)
   altered = SharedMask(masks.repeat(size, 0), jnp.ones(2 * size, bool))
@@ -72,9 +75,10 @@ def back_translation_loss(
   )
 
   # The minibatches walk as real, described, real, described.
+  is_described = jnp.arange(4).repeat(size) % 2 == 1
   noise = Noise(
     update.batch_noise(noise_key, places, 4).seeds,
-    SharedMask(masks.repeat(2 * size, 0), jnp.arange(4).repeat(size) % 2 == 1),
+    SharedMask(masks.repeat(2 * size, 0), altering & is_described),
   )
   weight = options.imitation_weight
   objectives = (

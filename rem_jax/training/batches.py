@@ -1,26 +1,28 @@
 """Which episodes each update trains on."""
 
 import dataclasses
-from collections.abc import Callable
 from typing import Any
 
 import jax
 import numpy as np
 
 from rem_jax.data.vocabulary import PAD
-from rem_jax.runtime.shuffling import Shuffled
 from rem_jax.training.objective import Batch
 from rem_jax.world.tables import NO_EDGE, Task
 
 
-def paired(
-  tasks_at: Callable[[np.ndarray], Task], order: Shuffled
-) -> Callable[[int], Batch]:
-  """Returns a function from a step to its guided and sampled minibatches."""
-  return lambda step: Batch(*map(tasks_at, np.split(order[step], 2)))
+def halved(tasks: Task) -> Batch:
+  half = len(tasks.goal) // 2
+  return Batch(select(tasks, slice(half)), select(tasks, slice(half, None)))
 
 
-def select(tasks: Task, rows: np.ndarray) -> Task:
+def dealt(first: Task, second: Task, size: int) -> Task:
+  """Returns `size` rows, of which both halves get their share of `first`."""
+  order = np.r_[0:size:2, 1:size:2]
+  return jax.tree.map(lambda *x: np.concatenate(x)[order], first, second)
+
+
+def select(tasks: Task, rows: np.ndarray | slice) -> Task:
   return jax.tree.map(lambda x: x[rows], tasks)
 
 
@@ -28,7 +30,9 @@ def padded(tasks: Task, tokens: int, places: int) -> Task:
   """Gives tasks from different sources one shape, so nothing recompiles."""
 
   def widen(x: Any, width: int, fill: int) -> Any:
-    return np.pad(x, ((0, 0), (0, width - x.shape[1])), constant_values=fill)
+    wide = np.full((len(x), width), fill, x.dtype)
+    wide[:, : x.shape[1]] = x
+    return wide
 
   return dataclasses.replace(
     tasks,

@@ -1,5 +1,7 @@
 """Turns scans and episodes into the world's tables, on the host."""
 
+import functools
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,8 +11,8 @@ import numpy as np
 from rem_jax.data.episodes import Edge, Episode, Join
 from rem_jax.data.features import FeatureStore
 from rem_jax.data.scans import Scan
-from rem_jax.runtime.errors import InputError
 from rem_jax.world import geometry
+from rem_jax.world.distances import DistanceTables, Targets
 from rem_jax.world.tables import NO_EDGE, Scene, Task, World
 
 
@@ -22,8 +24,19 @@ class Atlas:
     numbers: The inverse of `places`.
   """
 
-  def __init__(self, scans: Iterable[Scan], joins: Iterable[Join] = ()):
-    """Prepares `scans`, and every edge that one of `joins` cuts."""
+  def __init__(
+    self,
+    scans: Iterable[Scan],
+    joins: Iterable[Join] = (),
+    cuts: Targets | None = None,
+  ):
+    """Prepares scans, and the edges that scenes will cut.
+
+    Args:
+      scans: The houses.
+      joins: Scenes in which any distance may be asked for.
+      cuts: More edges, each with the only viewpoints that will be targets.
+    """
     self._scans = {scan.name: scan for scan in scans}
     self._scan_numbers = {name: i for i, name in enumerate(self._scans)}
     self.places = [
@@ -34,17 +47,14 @@ class Atlas:
     self.numbers = {place: i for i, place in enumerate(self.places)}
     self._edges = _edge_tables(list(self._scans.values()))
 
-    # One distance table per cut edge serves every scene that cuts it.
-    self._graphs: dict[str | Edge, Scan] = dict(self._scans.items())
-    for cut in sorted({_undirected(edge) for join in joins for edge in join}):
-      self._graphs[cut] = self._scans[cut.scan].without_edge(*cut[1:])
-    sizes = [len(graph.viewpoints) ** 2 for graph in self._graphs.values()]
-    if sum(sizes) >= 2**31:
-      raise InputError(
-        f"The scans need {sum(sizes):,} distances; the limit is {2**31:,}"
-      )
-    starts = np.cumsum([0, *sizes[:-1]]).tolist()
-    self._table_starts = dict(zip(self._graphs, starts, strict=True))
+    # One cut graph serves every scene that cuts its edge.
+    whole = {
+      edge.undirected(): self._scans[edge.scan].viewpoints
+      for join in joins
+      for edge in join
+    }
+    self._distances = DistanceTables(self._scans, {**(cuts or {}), **whole})
+    self._side = functools.cache(self._describe_side)
 
   def world(
     self,
@@ -59,12 +69,9 @@ class Atlas:
     tables: dict[str, Any] = dict(
       self._edges,
       scan=np.arange(len(sizes), dtype=np.int32).repeat(sizes),
-      distances=np.concatenate(
-        [graph.distances.ravel() for graph in self._graphs.values()],
-        dtype=np.float32,
-      ),
-      distance_row=local * sizes.repeat(sizes).astype(np.int32),
-      distance_column=local,
+      in_scan=local,
+      distances=self._distances.distances,
+      distance_rows=self._distances.distance_rows,
       features=features.values,
       panorama=features.rows(self.places),
     )
@@ -78,12 +85,6 @@ class Atlas:
     self, episodes: Sequence[Episode], tokens: Sequence[Sequence[int]]
   ) -> Task:
     """Returns the episodes as one batch of NumPy arrays."""
-    scene_numbers: dict[str | Join, int] = {}
-    scene_of = [
-      scene_numbers.setdefault(e.join or e.scan, len(scene_numbers))
-      for e in episodes
-    ]
-    scenes = [self.scene(place) for place in scene_numbers]
     paths = [[self.numbers[place] for place in e.places()] for e in episodes]
     arrays: dict[str, Any] = {
       "tokens": _padded(tokens, 0),
@@ -93,47 +94,56 @@ class Atlas:
       ),
       "goal": np.array([path[-1] for path in paths], np.int32),
     }
-    scene = jax.tree.map(lambda *rows: np.stack(rows)[scene_of], *scenes)
-    return Task(scene=scene, **arrays)
+    return Task(
+      scene=self.scenes([e.join or e.scan for e in episodes]), **arrays
+    )
 
   def scene(self, place: str | Join) -> Scene:
     """Returns the overlay for a join, or the empty one for a scan's name."""
-    between = np.full((4, 4), np.inf)
-    if isinstance(place, str):
-      ends, actions, length = [NO_EDGE] * 4, [0] * 4, 0.0
-      graphs: list[str | Edge] = [place, place]
-    else:
-      ends = [self.numbers[e.scan, end] for e in place for end in e[1:]]
-      actions = [
-        self._edges["neighbors"][end].tolist().index(ends[i ^ 1])
-        for i, end in enumerate(ends)
-      ]
-      graphs = [_undirected(edge) for edge in place]
-      length = 0.0
-      for i, edge, key in zip((0, 2), place, graphs, strict=True):
-        cut = self._graphs[key]
-        pair = [cut.index[edge.source], cut.index[edge.target]]
-        between[i : i + 2, i : i + 2] = cut.distances[np.ix_(pair, pair)]
-        length += (
-          float(np.linalg.norm(np.diff(cut.positions[pair], axis=0))) / 2
-        )
-      between[range(4), range(3, -1, -1)] = length
-      for via in range(4):
-        between = np.minimum(between, between[:, via, None] + between[via])
-    first = place if isinstance(place, str) else place.first.scan
+    return jax.tree.map(lambda x: x[0], self.scenes([place]))
+
+  def scenes(self, places: Sequence[str | Join]) -> Scene:
+    numbers: dict[str | Join, int] = {}
+    order = [numbers.setdefault(place, len(numbers)) for place in places]
+    pairs = [(p, p) if isinstance(p, str) else p for p in numbers]
+    sides = np.array([list(map(self._side, pair)) for pair in pairs])
+    ends, actions = sides[..., :2], sides[..., 2:4]
+    scan, graph, length, detour = np.moveaxis(sides[..., 4:], -1, 0)
+
+    between, end = np.full((len(pairs), 4, 4), np.inf), np.arange(4)
+    between[:, end, end] = 0
+    between[:, end, end ^ 1] = detour.repeat(2, 1)
+    between[:, end, 3 - end] = length.mean(1, keepdims=True)
+    for via in end:
+      between = np.minimum(between, between[..., [via]] + between[:, [via]])
+    between[ends[:, 0, 0] == NO_EDGE] = np.inf
     arrays: dict[str, Any] = {
-      "ends": np.array(ends, np.int32),
-      "actions": np.array(actions, np.int32),
-      "join_length": np.float32(length),
+      "ends": ends.reshape(-1, 4).astype(np.int32),
+      "actions": actions.reshape(-1, 4).astype(np.int32),
+      "join_length": length.mean(1).astype(np.float32),
       "between_ends": between.astype(np.float32),
-      "first_scan": np.int32(self._scan_numbers[first]),
-      "tables": np.array([self._table_starts[g] for g in graphs], np.int32),
+      "first_scan": scan[:, 0].astype(np.int32),
+      "graphs": graph.astype(np.int32),
+      "mirrored": np.zeros(len(pairs), bool),
     }
-    return Scene(**arrays)
+    return Scene(**{name: values[order] for name, values in arrays.items()})
 
-
-def _undirected(edge: Edge) -> Edge:
-  return min(edge, edge.reversed())
+  def _describe_side(self, cut: str | Edge) -> tuple[float, ...]:
+    """Returns ends, their actions, scan, graph, length and the way round."""
+    starts = self._distances.graph_starts
+    if isinstance(cut, str):
+      return NO_EDGE, NO_EDGE, 0, 0, self._scan_numbers[cut], starts[cut], 0, 0
+    scan, graph = self._scans[cut.scan], cut.undirected()
+    ends = [self.numbers[cut.scan, end] for end in cut[1:]]
+    exits = self._edges["neighbors"][ends].tolist()
+    return (
+      *ends,
+      *map(list.index, exits, ends[::-1]),
+      self._scan_numbers[cut.scan],
+      starts[graph],
+      math.hypot(*scan.offset(*cut[1:])),
+      self._distances.between(graph, *(scan.index[end] for end in cut[1:])),
+    )
 
 
 def _padded(rows: Sequence[Sequence[int]], fill: int) -> np.ndarray:

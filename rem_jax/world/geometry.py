@@ -13,6 +13,7 @@ VIEW_ELEVATIONS = (np.arange(VIEWS) // COLUMNS - LEVEL_ROW) * VIEW_ANGLE
 
 # Half the horizontal field of view of its 640 x 480, 60° high camera.
 _HALF_FIELD = np.radians(40)
+_STAIRS = np.radians(15)
 
 
 def direction(offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -24,6 +25,11 @@ def direction(offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def wrap(angle: np.ndarray) -> np.ndarray:
   """Returns the equal angle in [-π, π)."""
   return (angle + np.pi) % (2 * np.pi) - np.pi
+
+
+def slope(elevation: np.ndarray) -> np.ndarray:
+  """Returns 1 for stairs up, -1 for stairs down and 0 for level ground."""
+  return (elevation > _STAIRS).astype(int) - (elevation < -_STAIRS)
 
 
 def start_view(heading: np.ndarray) -> np.ndarray:

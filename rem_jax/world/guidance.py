@@ -11,14 +11,16 @@ from rem_jax.world.tables import NO_EDGE, Scene, Task, World
 def distance(
   world: World, scene: Scene, source: Int[Array, ""], target: Int[Array, ""]
 ) -> Float[Array, ""]:
-  """Returns the metres from `source` to `target` in a scene, mixed or not."""
+  """Returns the metres from `source` to `target` in a scene, mixed or not.
+
+  Where an edge was cut for some targets only (`Atlas`), others give NaN.
+  """
 
   def without_join(a: Array, b: Array) -> Array:
-    in_first = world.scan[a] == scene.first_scan
-    table = jnp.where(in_first, scene.tables[0], scene.tables[1])
-    metres = world.distances[
-      table + world.distance_row[a] + world.distance_column[b]
-    ]
+    in_first = world.scan[b] == scene.first_scan
+    graph = jnp.where(in_first, scene.graphs[0], scene.graphs[1])
+    row = world.distance_rows[graph + world.in_scan[b]]
+    metres = world.distances[row + world.in_scan[a]]
     return jnp.where(world.scan[a] == world.scan[b], metres, jnp.inf)
 
   # A way that uses the join reaches one end first and leaves one end last.

@@ -5,7 +5,7 @@ Viewpoints of all scans share one numbering. V counts them, A counts actions
 """
 
 import flax.struct
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
 NO_EDGE = -1
 STOP = -1  # The last action. Its column of `neighbors` always holds `NO_EDGE`.
@@ -20,10 +20,10 @@ class World:
   elevations: Float[Array, "V A"]
   views: Int[Array, "V A"]  # The view that shows each neighbour.
   scan: Int[Array, " V"]
-  # From a to b: `distances[table + distance_row[a] + distance_column[b]]`.
+  in_scan: Int[Array, " V"]  # A viewpoint's place in its scan.
+  # From a to b: `distances[distance_rows[graph + in_scan[b]] + in_scan[a]]`.
   distances: Float[Array, " pairs"]
-  distance_row: Int[Array, " V"]
-  distance_column: Int[Array, " V"]
+  distance_rows: Int[Array, " rows"]
   features: Float[Array, "panoramas 36 D"]
   panorama: Int[Array, " V"]  # Index into `features`.
   # How mixed scenes look.
@@ -45,7 +45,8 @@ class Scene:
   join_length: Float[Array, " *B"]
   between_ends: Float[Array, "*B 4 4"]  # Distances in the mixed graph.
   first_scan: Int[Array, " *B"]
-  tables: Int[Array, "*B 2"]  # Each cut graph's start in `World.distances`.
+  graphs: Int[Array, "*B 2"]  # Each cut scan's start in `World.distance_rows`.
+  mirrored: Bool[Array, " *B"]  # Whether left and right change places.
 
 
 @flax.struct.dataclass

@@ -35,6 +35,9 @@ class Observation:
   candidate_angles: Float[Array, "*B A-1 4"]
   own_angles: Float[Array, "*B 4"]
   legal: Bool[Array, "*B A"]
+  # Numbers by which to recognise places. They say nothing else.
+  viewpoint: Int[Array, " *B"]
+  candidate_viewpoints: Int[Array, "*B A-1"]
 
 
 class Exits(NamedTuple):
@@ -100,13 +103,18 @@ def observe(world: World, scene: Scene, walker: Walker) -> Observation:
     rows = _image_rows(world, scene, walker.viewpoint, ways, views)
     return images[rows].astype(jnp.float32)
 
+  def angles(headings: Array, elevations: Array) -> Array:
+    return _angles(jnp.where(scene.mirrored, -headings, headings), elevations)
+
   return Observation(
     panorama=look(jnp.arange(VIEWS)),
-    panorama_angles=_angles(view_headings - heading, view_elevations),
+    panorama_angles=angles(view_headings - heading, view_elevations),
     candidates=look(ways.views[:STOP]),
-    candidate_angles=_angles(ways.headings - heading, ways.elevations)[:STOP],
-    own_angles=_angles(heading, view_elevations[walker.view]),
+    candidate_angles=angles(ways.headings - heading, ways.elevations)[:STOP],
+    own_angles=angles(heading, view_elevations[walker.view]),
     legal=(ways.targets != NO_EDGE).at[STOP].set(True),
+    viewpoint=walker.viewpoint,
+    candidate_viewpoints=ways.targets[:STOP],
   )
 
 

@@ -8,6 +8,7 @@ import jax
 from flax import nnx
 
 from rem_jax.agents.follower import FollowerSpec
+from rem_jax.agents.matcher import MatcherSpec
 from rem_jax.agents.speaker import SpeakerSpec
 from rem_jax.agents.vlnbert import VlnBertSpec
 from rem_jax.data.vocabulary import Vocabulary
@@ -29,6 +30,7 @@ BERT = VlnBertSpec(
 )
 SPECS = {
   "follower": FollowerSpec(**LSTM, action_width=4),
+  "matcher": MatcherSpec(**LSTM, action_width=4, cue_width=4),
   "prevalent": BERT,
   "oscar": dataclasses.replace(BERT, variant="oscar"),
   "speaker": SpeakerSpec(**LSTM),
@@ -54,7 +56,10 @@ def make_parts(corpus, store):
 def course(parts, kind, size):
   """Returns a model, its loss, what that does not train, and a batch."""
   order = Shuffled(len(parts.tasks.goal), 2 * size, seed=0)
-  batch = batches.paired(functools.partial(select, parts.tasks), order)
+
+  def batch(step):
+    return batches.halved(select(parts.tasks, order[step]))
+
   objective = Objective(step_cap=12, reward="shaped")
   if kind == "speaker":
     return parts.models[kind], speaking.speaker_loss, parts.world, batch(0)[0]

@@ -110,14 +110,15 @@ def test_each_pass_has_every_episode_once():
   assert (order(0, [0], stream=1) != passes[0, :6]).any()
 
 
-def test_bfloat16_rounds_the_products_but_keeps_the_gradient(parts):
+def test_bfloat16_applies_to_products_and_keeps_the_gradient(parts):
   def gradient(name):
     with precision.applied(name):
-      (found, _), _, _ = gradients.of_navigation(parts, "speaker", devices)
-    return found
+      (found, _), _, hlo = gradients.of_navigation(parts, "speaker", devices)
+    return found, hlo
 
   devices = jax.devices()[:1]
-  exact, rounded = gradient("float32"), gradient("bfloat16")
+  (exact, plain), (rounded, hlo) = gradient("float32"), gradient("bfloat16")
+  assert "bf16" in hlo and "bf16" not in plain
   assert {x.dtype for x in jax.tree.leaves(rounded)} == {np.dtype("float32")}
   error = optax.tree.norm(optax.tree.sub(rounded, exact))
-  assert 1e-4 < error / optax.tree.norm(exact) < 2e-2
+  assert error < 0.02 * optax.tree.norm(exact)

@@ -42,6 +42,7 @@ def write_houses(
   train_houses: int = 60,
   unseen_houses: int = 12,
   paths_per_house: int = 80,
+  seen_paths: int | None = None,
 ) -> None:
   """Writes generated houses in the formats of the real data.
 
@@ -55,6 +56,7 @@ def write_houses(
     unseen_houses: Houses in val_unseen.
     paths_per_house: Training paths in each house. The validation splits scale
       with it, and are never empty.
+    seen_paths: The size of val_seen, if it should not scale.
 
   Raises:
     ValueError: If a size is not positive, or a house has too few paths.
@@ -64,7 +66,12 @@ def write_houses(
       "Sizes must be positive; got "
       f"{train_houses=}, {unseen_houses=} and {paths_per_house=}."
     )
-  plan = list(_plan_scans(train_houses, unseen_houses, paths_per_house))
+  seen_paths = seen_paths or math.ceil(
+    train_houses * paths_per_house / _TRAIN_PATHS_PER_SEEN_PATH
+  )
+  plan = list(
+    _plan_scans(train_houses, unseen_houses, paths_per_house, seen_paths)
+  )
   connectivity = directory / "connectivity"
   annotations = directory / "annotations"
   connectivity.mkdir(parents=True, exist_ok=True)
@@ -104,12 +111,9 @@ def write_houses(
 
 
 def _plan_scans(
-  train_houses: int, unseen_houses: int, paths_per_house: int
+  train_houses: int, unseen_houses: int, paths_per_house: int, seen_paths: int
 ) -> Iterator[_Scan]:
   """Yields the training scans, then the unseen ones."""
-  seen_paths = math.ceil(
-    train_houses * paths_per_house / _TRAIN_PATHS_PER_SEEN_PATH
-  )
   seen_per_house, houses_with_extra = divmod(seen_paths, train_houses)
   for index, floors in zip(range(train_houses), itertools.cycle(_FLOOR_COUNTS)):
     seen = seen_per_house + (index < houses_with_extra)

@@ -1,4 +1,4 @@
-"""Means and relative gains, with intervals that resample moves and seeds."""
+"""Means and gains, with intervals that resample examples and seeds."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,24 +15,39 @@ class Estimate(NamedTuple):
   high: float
 
   def __format__(self, spec: str) -> str:
-    value, low, high = (f"{number:z{spec}}" for number in self)
+    sign, spec = "+" * spec.startswith("+"), spec.lstrip("+")
+    value, low, high = (f"{number:{sign}z{spec}}" for number in self)
     return f"{value} [{low}, {high}]"
 
 
 class Bootstrap:
-  """Nine sentences share each move, so moves are the independent units.
+  """The independent units are groups: a move's sentences, or a house's paths.
 
-  Every call draws the same moves and seeds, which pairs the comparisons.
+  Every call draws the same groups and seeds, which pairs the comparisons.
   """
 
-  def __init__(self, moves: Sequence[str], kept: np.ndarray | None = None):
+  def __init__(self, groups: Sequence[str], kept: np.ndarray | None = None):
     """`kept` picks the examples that count."""
-    self._kept = np.ones(len(moves), bool) if kept is None else kept
-    self._move = np.unique(np.array(moves)[self._kept], return_inverse=True)[1]
+    self._kept = np.ones(len(groups), bool) if kept is None else kept
+    self._group = np.unique(np.array(groups)[self._kept], return_inverse=True)[
+      1
+    ]
 
   def mean(self, scores: np.ndarray) -> Estimate:
     """Takes scores by seed and example."""
     return _estimate(self._means(scores))
+
+  def difference(self, baseline: np.ndarray, scores: np.ndarray) -> Estimate:
+    return _estimate(self._means(scores) - self._means(baseline))
+
+  def ratio_difference(
+    self, baseline: np.ndarray, scores: np.ndarray
+  ) -> Estimate:
+    """Compares ratios of sums. Takes numerators and denominators."""
+    before, after = (
+      self._means(x[:1]) / self._means(x[1:]) for x in (baseline, scores)
+    )
+    return _estimate(after - before)
 
   def gain(
     self, baseline: np.ndarray, scores: np.ndarray, sign: int
@@ -50,12 +65,12 @@ class Bootstrap:
       drawn = rng.multinomial(count, np.full(count, 1 / count), _RESAMPLES)
       return np.vstack([np.ones(count), drawn])
 
-    sizes = np.bincount(self._move)
+    sizes = np.bincount(self._group)
     sums = np.stack(
-      [np.bincount(self._move, row[self._kept]) for row in scores]
+      [np.bincount(self._group, row[self._kept]) for row in scores]
     )
-    moves, seeds = weights(len(sizes)), weights(len(scores))
-    return ((moves @ sums.T) * seeds).mean(1) / (moves @ sizes)
+    groups, seeds = weights(len(sizes)), weights(len(scores))
+    return ((groups @ sums.T) * seeds).mean(1) / (groups @ sizes)
 
 
 def verdict(gain: Estimate) -> str:

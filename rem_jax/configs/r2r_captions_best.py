@@ -1,0 +1,19 @@
+"""Our strongest laptop agent on real R2R, seeing captions of the views.
+
+  python -m rem_jax.main --config=r2r_captions_best --workdir=runs/best
+
+TBD
+"""
+
+from ml_collections import ConfigDict
+
+from rem_jax import settings
+from rem_jax.configs import r2r_captions
+
+
+def get_config() -> ConfigDict:
+  config = settings.defaults("matcher")
+  config.update(r2r_captions.get_config(), method="matcher")
+  config.mirror = True
+  config.mixup.update(mode="online", key_edges=False)
+  return config

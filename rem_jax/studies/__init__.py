@@ -1,0 +1,1 @@
+"""The runs, tables and figures that show what mixing brings."""

@@ -1,0 +1,51 @@
+"""Compares the aligner's cuts on R2R's validation splits with FGR2R's."""
+
+import numpy as np
+
+from rem_jax import datasets, inputs
+from rem_jax.data.episodes import VALIDATION_SPLITS
+from rem_jax.mixup import aligner, alignments
+from rem_jax.mixup.aligner import agreement
+from rem_jax.runtime import copies, reports
+from rem_jax.runtime.statistics import Bootstrap
+
+_KINDS = "fgr2r", "lar2r"
+
+
+def measure(where: inputs.Locations) -> str:
+  """Returns a table. The aligner is fitted to the training split alone."""
+  if where.source_dir:
+    folder = copies.local_sources(where.source_dir)
+  else:
+    from tfds_builders import sources
+
+    wanted = [(kind, split) for kind in _KINDS for split in VALIDATION_SPLITS]
+    folder = sources.obtain("rem_r2r", where.data_dir, aligned=wanted)
+  corpus = datasets.read_splits(folder, ["train", *VALIDATION_SPLITS], "r2r")
+  model, rows = aligner.Aligner(corpus.scans, corpus.splits["train"]), []
+  for split in VALIDATION_SPLITS:
+    episodes = corpus.splits[split]
+    true, labelled = (
+      alignments.align(episodes, folder, kind, split) for kind in _KINDS
+    )
+    counted = {
+      name: agreement.counts(found, true)
+      for name, found in {
+        "Proportional split": [agreement.proportional(e) for e in episodes],
+        "Aligner": model.align(episodes),
+        "From LAR2R's word labels": labelled,
+      }.items()
+    }
+    houses = Bootstrap([episode.scan for episode in episodes])
+    baseline, *_ = counted.values()
+    for name, counts in counted.items():
+      gain = houses.ratio_difference(_f1_parts(baseline), _f1_parts(counts))
+      scores = [f"{100 * x:.1f}" for x in agreement.scores(counts).values()]
+      rows.append([split, name, *scores, f"{gain:+.1f}" * bool(gain.value)])
+  headings = ["Split", "Cuts", "Precision", "Recall", "F1", "Gain in F1"]
+  return reports.table(headings, rows)
+
+
+def _f1_parts(counts: np.ndarray) -> np.ndarray:
+  agreed, made, existing = counts.T
+  return np.stack([100 * 2 * agreed, made + existing])

@@ -1,0 +1,87 @@
+"""Writes the study as Markdown, with the paper's numbers beside ours."""
+
+from collections.abc import Mapping, Sequence
+
+from rem_jax.runtime import files, reports, statistics
+from rem_jax.runtime.storage import Path
+from rem_jax.studies import figures, paper, plan
+from rem_jax.studies.measuring import Study
+from rem_jax.studies.plan import Arm
+
+_INTRODUCTION = """\
+# The mixing study
+
+Written by `python -m rem_jax.study`. Scores are means over {seeds} seeds of the
+last checkpoints, in percent. A gain is in points over the table's first row,
+paired by house and seed, with a 95% interval from resampling both. It *holds*
+if that lies above zero, is *worse* if below, and is else within *noise*.
+Intervals are not corrected for their number. The paper's figures are for a
+larger agent on R2R, with ResNet features."""
+_TITLES = {
+  "r2r": "Kinds of mixing",
+  "modes": "Kinds of mixing",
+  "table3": "Table 3: orientation alignment and cross viewpoints",
+  "table4": "Table 4: replaced views",
+  "figure7": "Figure 7: the amount of data",
+}
+_DATA = {"r2r": "R2R", "houses": "generated houses"}
+_LABELS = {
+  "off": "No mixing",
+  "paper": "The paper's: aligned, 3 views",
+  "online_key_edges": "Online, at key edges",
+  "online": "Online, at any edge",
+  "online_learned": "Online, at any edge, by the aligner",
+  "blind": "No mixing, no vision",
+  "unaligned_0_views": "Unaligned, 0 views",
+  "unaligned": "Unaligned, 3 views",
+  "1_views": "Aligned, 1 view",
+  **{f"{n}_views": f"Aligned, {n} views" for n in (0, 2, 4)},
+}
+_HEADINGS = (
+  *("", "Seen SR", "Unseen SR", "Gain", "Unseen SPL", "Gain"),
+  "Paper: the same three",
+)
+
+
+def write(
+  parts: Mapping[str, Sequence[Arm]],
+  study: Study,
+  agreement: str | None,
+  workdir: Path,
+) -> str:
+  seeds = max(
+    (len(m["val_seen"].scores["spl"]) for m in study.values()), default=0
+  )
+  blocks = [_INTRODUCTION.format(seeds=seeds)] if study else []
+  for part, arms in parts.items():
+    blocks += [f"## {_TITLES[part]}, on {_DATA[arms[0].data]}"]
+    if part == "figure7":
+      reports.save(figures.by_amount(study, arms[0]), workdir / "figure7.png")
+      blocks += ["![Success by amount of added data](figure7.png)"]
+    if part == "table4":
+      reports.save(figures.by_views(study, arms), workdir / "table4.png")
+      blocks += ["![Gain by number of replaced views](table4.png)"]
+    rows = [_row(study, arm, arms[0]) for arm in arms]
+    blocks += [reports.table(_HEADINGS, rows)]
+  if agreement:
+    blocks += ["## Agreement with FGR2R's cuts", agreement]
+  text = "\n\n".join(blocks) + "\n"
+  files.write_bytes(workdir / "report.md", text.encode())
+  return text
+
+
+def _row(study: Study, arm: Arm, baseline: Arm) -> list[str]:
+  label = _LABELS.get(arm.variant)
+  if arm.variant in plan.LINES:
+    label = f"{figures.LINE_LABELS[arm.variant]}, ratio {arm.ratio:g}"
+  seen = study[arm]["val_seen"].scores["success"]
+  cells = [str(label), f"{100 * seen.mean():.1f}"]
+  houses, scores = study[arm]["val_unseen"]
+  for metric in "success", "spl":
+    before = study[baseline]["val_unseen"].scores[metric]
+    gain = houses.difference(100 * before, 100 * scores[metric])
+    cells += [
+      f"{100 * scores[metric].mean():.1f}",
+      f"{gain:+.1f} {statistics.verdict(gain)}" * (arm != baseline),
+    ]
+  return [*cells, ", ".join(map(str, paper.SCORES.get(arm.variant, ())))]
