@@ -38,12 +38,12 @@ class Dataset(NamedTuple):
 
 
 DATASETS = {
-  "rem_r2r": Dataset("lar2r"),
+  "rem_r2r": Dataset(alignments.ANY),
   "rem_r2r_fgr2r": Dataset("fgr2r"),
-  "rem_houses": Dataset("fgr2r", generated=True),
-  "rem_r4r": Dataset("lar2r", benchmark="r4r"),
+  "rem_houses": Dataset(alignments.ANY, generated=True),
+  "rem_r4r": Dataset(alignments.ANY, benchmark="r4r"),
   "rem_r4r_fgr2r": Dataset("fgr2r", benchmark="r4r"),
-  "rem_houses_r4r": Dataset("fgr2r", generated=True, benchmark="r4r"),
+  "rem_houses_r4r": Dataset(alignments.ANY, generated=True, benchmark="r4r"),
 }
 
 
@@ -53,10 +53,10 @@ def read(
 ) -> Corpus:
   """Reads a source folder and, given a kind of alignment, adds the triplets.
 
-  If the folder lacks that alignment's file, the aligner makes the cuts.
+  For `ANY` in a folder without an alignment file, the aligner makes the cuts.
   """
   names = _splits(source_dir, benchmark)
-  from_file = alignment if _has_file(source_dir, alignment) else None
+  from_file = alignment and alignments.resolve(source_dir, alignment)
   corpus = read_splits(source_dir, names, benchmark, from_file)
   splits = corpus.splits
   if alignment and not from_file:
@@ -91,15 +91,13 @@ def digest(
   source_dir: pathlib.Path, alignment: str | None, benchmark: Benchmark = "r2r"
 ) -> str:
   """Returns a hash of every file that `read` may look at."""
-  locate = (
-    annotations.annotation_path if benchmark == "r2r" else r4r.source_path
-  )
-  paths = [locate(source_dir, s) for s in _splits(source_dir, benchmark)]
-  if alignment and _has_file(source_dir, alignment):
+  paths = annotation_files(source_dir, benchmark)
+  from_file = alignment and alignments.resolve(source_dir, alignment)
+  if from_file:
     # Alignments refer to R2R's texts, also where R4R's are published.
     aligned = annotations.annotation_path(source_dir, "train")
     paths += [aligned] * (aligned not in paths)
-    paths.append(alignments.alignment_path(source_dir, alignment, "train"))
+    paths.append(alignments.alignment_path(source_dir, from_file, "train"))
   for path in paths:
     if not path.is_file():
       raise InputError(f"{path}: no such file; docs/data.md lists the sources")
@@ -107,7 +105,7 @@ def digest(
   result = files.digest(paths + sorted(graphs))
   # The same files may give either benchmark, and any aligner's cuts.
   salts = [] if benchmark == "r2r" else [str(benchmark)]
-  if alignment and not _has_file(source_dir, alignment):
+  if alignment and not from_file:
     salts.append(f"aligner {aligner.VERSION}")
   for salt in salts:
     salted = hashlib.sha256(f"{salt} {result}".encode())
@@ -115,10 +113,13 @@ def digest(
   return result
 
 
-def _has_file(source_dir: pathlib.Path, alignment: str | None) -> bool:
-  if alignment is None:
-    return False
-  return alignments.alignment_path(source_dir, alignment, "train").exists()
+def annotation_files(
+  source_dir: pathlib.Path, benchmark: Benchmark
+) -> list[pathlib.Path]:
+  locate = (
+    annotations.annotation_path if benchmark == "r2r" else r4r.source_path
+  )
+  return [locate(source_dir, s) for s in _splits(source_dir, benchmark)]
 
 
 def _read_r4r(

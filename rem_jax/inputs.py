@@ -14,7 +14,7 @@ from rem_jax.mixup import alignments
 from rem_jax.runtime import copies, files, storage
 from rem_jax.runtime.errors import InputError
 from rem_jax.runtime.storage import Path
-from rem_jax.settings import Settings
+from rem_jax.settings import Features, Settings
 
 LOCATIONS_FILE = "locations.json"
 
@@ -75,10 +75,13 @@ def load(
   path = where.features or (
     (where.source_dir or source_dir) / settings.features.path
   )
+  if not (path.exists() or where.features):
+    zipped = path.with_suffix(".zip")  # As the ResNet features are downloaded.
+    path = zipped if zipped.exists() else path
   if not path.exists():
     raise InputError(f"{path}: no such features; name yours with --features")
   corpus = load_corpus(settings, where, source_dir, held_out)
-  return corpus, _load_features(settings, where, path, corpus)
+  return corpus, load_features(settings.features, where.data_dir, path, corpus)
 
 
 def local_sources(settings: Settings, where: Locations) -> pathlib.Path:
@@ -99,9 +102,9 @@ def load_corpus(
 ) -> Corpus:
   dataset, mixup = datasets.DATASETS[settings.dataset], settings.mixup
   mixes = mixup.mode != "off"
-  wanted = alignments.alignment_path(source_dir, dataset.alignment, "train")
-  if mixes and mixup.alignment == "dataset" and not wanted.exists():
-    print(f"There is no {wanted.name}, so the aligner cuts the instructions.")
+  learned = alignments.resolve(source_dir, dataset.alignment) is None
+  if mixes and mixup.alignment == "dataset" and learned:
+    print("There is no alignment file, so the aligner cuts the instructions.")
   if where.tfds:
     from tfds_builders import loading
 
@@ -112,17 +115,17 @@ def load_corpus(
   return datasets.read(source_dir, alignment, dataset.benchmark)
 
 
-def _load_features(
-  settings: Settings, where: Locations, path: Path, corpus: Corpus
+def load_features(
+  wanted: Features, data_dir: Path, path: Path, corpus: Corpus
 ) -> FeatureStore:
-  stores = storage.local_side(where.data_dir) / "rem_jax" / "features"
-  local, dtype = copies.local_copy(path), settings.features.dtype
+  stores = storage.local_side(data_dir) / "rem_jax" / "features"
+  local = copies.local_copy(path)
   if not local.is_dir():
-    return features.from_tsv(local, stores, dtype)
+    return features.from_file(local, stores, wanted.dtype, wanted.width)
   return features.from_captions(
     local,
     stores,
     training_scans=corpus.scans_of("train"),
-    width=settings.features.caption_width,
-    dtype=dtype,
+    width=wanted.caption_width,
+    dtype=wanted.dtype,
   )

@@ -1,7 +1,7 @@
 """Every key of a navigation config, with its limits and published value."""
 
 import dataclasses
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 from ml_collections import ConfigDict
@@ -144,10 +144,20 @@ class VlnBertSettings(Settings):
       )
 
 
-_METHODS = {
+_METHODS: dict[str, type[Settings]] = {
   s.method: s
   for s in (Settings, EnvDropSettings, MatcherSettings, VlnBertSettings)
 }
+
+
+def register(agent: Any) -> str:
+  """Adds a method that trains this spec's agent by IL+RL. Returns its name."""
+  name = type(agent).__name__
+  fields = [("method", str, name), ("agent", type(agent), agent)]
+  _METHODS[name] = dataclasses.make_dataclass(
+    f"{name}Settings", fields, bases=(Settings,), frozen=True, kw_only=True
+  )
+  return name
 
 
 def defaults(method: str = "ilrl") -> ConfigDict:

@@ -80,7 +80,7 @@ def corpus(houses_dir):
 @pytest.fixture(scope="session")
 def store(houses_dir, tmp_path_factory):
   cache = tmp_path_factory.mktemp("features")
-  return features.from_tsv(houses_dir / "features.tsv", cache)
+  return features.from_file(houses_dir / "features.tsv", cache)
 
 
 @pytest.fixture(scope="session", params=["corpus", "r2r"])

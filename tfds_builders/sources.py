@@ -34,7 +34,8 @@ def obtain(
     files.ensure_directory(folder, houses.write_houses)
     return folder
 
-  own = datasets.DATASETS[dataset].alignment, "train"
+  kind = datasets.DATASETS[dataset].alignment
+  own = "lar2r" if kind == alignments.ANY else kind, "train"
   stems = [alignments.file_stem(*which) for which in (own, *aligned)]
   wanted = "connectivity/", *(f"annotations/{s}" for s in ("R2R_", *stems))
   wanted += ("captions/",) * captions

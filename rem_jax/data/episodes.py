@@ -33,6 +33,11 @@ class Join(NamedTuple):
   first: Edge
   second: Edge
 
+  def ways(self) -> list["Join"]:
+    """Returns the same scene as seen from each end of its two new edges."""
+    back = Join(self.first.reversed(), self.second.reversed())
+    return [self, Join(*reversed(self)), back, Join(*reversed(back))]
+
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Episode:

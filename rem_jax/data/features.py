@@ -13,14 +13,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import msgspec
 import numpy as np
 
-from rem_jax.data import captions, feature_tsv
+from rem_jax.data import captions, feature_files
+from rem_jax.data.feature_files import Panoramas, Place
 from rem_jax.runtime import files
 from rem_jax.runtime.errors import InputError
 from rem_jax.world.geometry import VIEWS
 
 FORMAT_VERSION = 1
-
-Place = tuple[str, str]  # Scan and viewpoint id.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,13 +46,18 @@ class FeatureStore:
 
   def rows(self, places: Sequence[Place]) -> np.ndarray:
     """Returns the row of each place; all must be present."""
-    rows = {place: i for i, place in enumerate(self.places)}
-    if missing := [place for place in places if place not in rows]:
+    # By HDF5's names, which cannot be split if ids hold underscores.
+    key = feature_files.key
+    rows = {key(place): i for i, place in enumerate(self.places)}
+    if missing := [place for place in places if key(place) not in rows]:
       raise InputError(
         f"{self.source}: no features for viewpoint {missing[0][1]} of scan "
         f"{missing[0][0]} ({len(missing)} missing in all)"
       )
-    return np.array([rows[place] for place in places], np.int32)
+    return np.array([rows[key(place)] for place in places], np.int32)
+
+  def of(self, places: Sequence[Place]) -> "FeatureStore":
+    return FeatureStore(self.source, places, self.values[self.rows(places)])
 
   def blanked(self) -> "FeatureStore":
     zeros = np.zeros(self.values.shape, self.values.dtype)
@@ -67,7 +71,7 @@ class FeatureStore:
       return np.zeros((len(words), self.width), np.float32)
     paths = {scan: self.caption_files[scan] for scan in sorted(scans)}
     return captions.word_vectors(
-      words, paths, lambda places: self.values[self.rows(places)]
+      words, paths, lambda places: self.of(places).values
     )
 
 
@@ -79,10 +83,16 @@ class _Index(msgspec.Struct):
   places: list[Place]
 
 
-def from_tsv(
-  path: pathlib.Path, cache_dir: pathlib.Path, dtype: str = "float16"
+def from_file(
+  path: pathlib.Path,
+  cache_dir: pathlib.Path,
+  dtype: str = "float16",
+  width: int = 0,
 ) -> FeatureStore:
-  """Opens the store for a standard feature TSV, making it on first use."""
+  """Opens the store for a feature file, making it on first use.
+
+  Unless `width` is 0, only so many of each view's values are kept.
+  """
   if not path.is_file():
     raise InputError(f"{path}: no such feature file")
   # Hashing 4 GB would slow every start. Any write changes these times.
@@ -92,10 +102,19 @@ def from_tsv(
     stat.st_size,
     stat.st_mtime_ns,
     stat.st_ctime_ns,
+    *[width] * (width > 0),
   )
-  return _cached(
-    path, identity, lambda: feature_tsv.read(path), cache_dir, dtype
-  )
+
+  def read() -> Panoramas:
+    for place, values in feature_files.read(path):
+      if values.shape[1] < max(width, 1):
+        raise InputError(
+          f"{_where(path, place)} is only {values.shape[1]} wide"
+          + f", but config.features.width is {width}" * (width > 0)
+        )
+      yield place, values[:, : width or None]
+
+  return _cached(path, identity, read, cache_dir, dtype)
 
 
 def from_captions(
@@ -125,6 +144,10 @@ def from_captions(
   return dataclasses.replace(store, digest=_hash(identity), caption_files=paths)
 
 
+def _where(source: pathlib.Path, place: Place) -> str:
+  return f"{source}: viewpoint {place[1]} of scan {place[0]}"
+
+
 def _hash(value: object) -> str:
   return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:16]
 
@@ -132,7 +155,7 @@ def _hash(value: object) -> str:
 def _cached(
   source: pathlib.Path,
   identity: tuple,
-  read: Callable[[], Iterable[tuple[Place, np.ndarray]]],
+  read: Callable[[], Panoramas],
   cache_dir: pathlib.Path,
   dtype: str,
 ) -> FeatureStore:
@@ -155,31 +178,33 @@ def _cached(
 def _write(
   folder: pathlib.Path,
   source: pathlib.Path,
-  panoramas: Iterable[tuple[Place, np.ndarray]],
+  panoramas: Panoramas,
   dtype: np.dtype,
 ) -> None:
   hashes: dict[Place, bytes] = {}
-  width = 0
+  keys, width = set(), 0
   with (folder / "values.bin").open("wb") as file:
     for place, panorama in panoramas:
-      where = f"{source}: viewpoint {place[1]} of scan {place[0]}"
+      where = _where(source, place)
       width = width or panorama.shape[1]
-      if place in hashes:
+      if feature_files.key(place) in keys:
         raise InputError(f"{where} is listed twice")
       if panorama.shape[1] != width:
         raise InputError(
           f"{where} is {panorama.shape[1]} wide, but earlier ones are {width}"
         )
-      largest = abs(panorama).max()
+      largest = float(abs(panorama).max())
       if not np.isfinite(largest):
         raise InputError(f"{where} has a NaN or infinite value")
-      if largest > np.finfo(dtype).max:
+      if largest > float(np.finfo(dtype).max):
         raise InputError(
-          f"{where} holds {largest:g}, too large for {dtype.name}; set "
-          "--config.features.dtype=float32"
+          f"{where} holds {largest:g}, too large for {dtype.name}"
+          + "; set --config.features.dtype=float32" * (dtype.itemsize < 4)
         )
-      stored = panorama.astype(dtype).tobytes()
+      # By way of float32, so that every format rounds alike.
+      stored = panorama.astype("f4", copy=False).astype(dtype).tobytes()
       hashes[place] = hashlib.sha256(stored).digest()
+      keys.add(feature_files.key(place))
       file.write(stored)
   if not hashes:
     raise InputError(f"{source}: holds no features")

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
+from rem_jax.runtime import files
 from rem_jax.runtime.errors import InputError
 
 _Item = TypeVar("_Item")
@@ -15,15 +16,13 @@ _Item = TypeVar("_Item")
 def items(path: pathlib.Path, schema: type[_Item]) -> Iterator[_Item]:
   """Yields the records one by one; errors name the file and the record."""
   try:
-    content = path.read_bytes()
+    content = files.read_bytes(path)
     start = len(codecs.BOM_UTF8) * content.startswith(codecs.BOM_UTF8)
     spans = msgspec.json.decode(
       memoryview(content)[start:], type=list[msgspec.Raw]
     )
-  except OSError as error:
-    raise InputError(f"{path}: {error.strerror}") from error
-  except msgspec.DecodeError as error:
-    raise InputError(f"{path}: {error}") from error
+  except (msgspec.DecodeError, RecursionError) as error:
+    raise files.unreadable(path, error) from error
   decoder = msgspec.json.Decoder(schema, strict=False)
   for i, span in enumerate(spans):
     try:

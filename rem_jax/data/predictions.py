@@ -1,8 +1,8 @@
-"""Trajectories in the R2R leaderboard's format."""
+"""Trajectories in the R2R leaderboard's format, and in other agents' forms."""
 
 import pathlib
-from collections.abc import Mapping, Sequence
-from typing import Annotated
+from collections.abc import Container, Iterator, Mapping, Sequence
+from typing import Annotated, Any
 
 import msgspec
 
@@ -12,40 +12,87 @@ from rem_jax.runtime import files
 from rem_jax.runtime.errors import InputError
 
 Pose = tuple[str, float, float]  # Viewpoint id, heading, elevation.
+Walk = tuple[str, ...]
+# A viewpoint id, a pose, or DUET's list of the viewpoints of one long move.
+_Entry = str | Annotated[list[str | float], msgspec.Meta(min_length=1)]
 
 
-class _Prediction(msgspec.Struct):
+class Prediction(msgspec.Struct):
   instr_id: str
-  trajectory: Annotated[list[Pose], msgspec.Meta(min_length=1)]
+  trajectory: Annotated[list[_Entry], msgspec.Meta(min_length=1)]
 
 
 def records(
   episodes: Sequence[Episode], trajectories: Sequence[list[Pose]]
-) -> list[_Prediction]:
+) -> list[dict[str, Any]]:
   pairs = zip(episodes, trajectories, strict=True)
-  return [_Prediction(e.instr_id, trajectory) for e, trajectory in pairs]
+  return [{"instr_id": e.instr_id, "trajectory": poses} for e, poses in pairs]
+
+
+def read(path: pathlib.Path) -> list[Prediction]:
+  return files.read_json(path, list[Prediction])
 
 
 def read_walks(
   path: pathlib.Path, scans: Mapping[str, Scan], episodes: Sequence[Episode]
-) -> list[tuple[str, ...]]:
+) -> list[Walk]:
   """Returns each episode's viewpoints, once the file is found to be sound."""
+  walks = checked(read(path), path, scans, episodes)
+  if missing := [e.instr_id for e in episodes if e.instr_id not in walks]:
+    raise InputError(
+      f"{path}: instruction {missing[0]} is missing ({len(missing)} in all)"
+    )
+  return [walks[episode.instr_id] for episode in episodes]
+
+
+def checked(
+  predictions: Sequence[Prediction],
+  path: pathlib.Path,
+  scans: Mapping[str, Scan],
+  episodes: Sequence[Episode],
+) -> dict[str, Walk]:
+  """Returns the walks by instruction id. Some episodes may have none."""
   by_id = {episode.instr_id: episode for episode in episodes}
   walks = {}
-  for prediction in files.read_json(path, list[_Prediction]):
+  for prediction in predictions:
     where = f"{path}: instruction {prediction.instr_id}"
     episode = by_id.get(prediction.instr_id)
     if episode is None:
       raise InputError(f"{where} is not in this split")
     if episode.instr_id in walks:
       raise InputError(f"{where} is listed twice")
-    walk = without_turns([pose[0] for pose in prediction.trajectory])
-    if walk[0] != episode.path[0]:
-      raise InputError(f"{where} starts at {walk[0]}, not at {episode.path[0]}")
-    scans[episode.scan].check_path(walk, where)
-    walks[episode.instr_id] = walk
-  if missing := [instr_id for instr_id in by_id if instr_id not in walks]:
-    raise InputError(
-      f"{path}: instruction {missing[0]} is missing ({len(missing)} in all)"
-    )
-  return [walks[instr_id] for instr_id in by_id]
+    scan = scans[episode.scan]
+    visited = list(_viewpoints(prediction.trajectory, scan.index))
+    walks[episode.instr_id] = checked_walk(visited, scan, episode, where)
+  return walks
+
+
+def checked_walk(
+  visited: Sequence[str], scan: Scan, episode: Episode, where: str
+) -> Walk:
+  walk = without_turns(visited)
+  if walk[:1] != episode.path[:1]:
+    start = walk[0] if walk else "nothing"
+    raise InputError(f"{where} starts at {start}, not at {episode.path[0]}")
+  scan.check_path(walk, where)
+  return walk
+
+
+def _viewpoints(entries: list[_Entry], known: Container[str]) -> Iterator[str]:
+  for entry in entries:
+    if isinstance(entry, str):
+      yield entry
+      continue
+    yield str(entry[0])
+    for part in entry[1:]:
+      # An angle may be written as a string, but is then no viewpoint's id.
+      if isinstance(part, str) and (part in known or not _is_number(part)):
+        yield part
+
+
+def _is_number(text: str) -> bool:
+  try:
+    # Matterport's ids are 32 hexadecimal digits, which may read as a number.
+    return len(text) < 32 and abs(float(text)) < 1e3
+  except ValueError:
+    return False

@@ -6,7 +6,7 @@ import functools
 import itertools
 import pathlib
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import msgspec
 import numpy as np
@@ -19,6 +19,10 @@ from rem_jax.runtime.errors import InputError
 
 # Distance tables are quadratic in this. Matterport's largest scan has 345.
 MAX_VIEWPOINTS = 4096
+MAX_PATH = 1000  # Viewpoints. nDTW is quadratic in this.
+_MAX_METRES = 1e6  # Angles are computed from float32 positions.
+
+_Viewpoint = TypeVar("_Viewpoint", str, int)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -80,6 +84,10 @@ class Scan:
 
   def check_path(self, path: tuple[str, ...], where: str) -> None:
     """Raises an error that starts with `where` unless `path` is walkable."""
+    if len(path) > MAX_PATH:
+      raise InputError(
+        f"{where} has {len(path):,} viewpoints; the limit is {MAX_PATH:,}"
+      )
     if len(path) > 1 and self.links.issuperset(itertools.pairwise(path)):
       return  # Files hold up to a million paths, so sound ones pass quickly.
     for i, viewpoint in enumerate(path):
@@ -88,9 +96,12 @@ class Scan:
           f"{where}: scan {self.name} has no included viewpoint {viewpoint!r}"
         )
       if i and (path[i - 1], viewpoint) not in self.links:
+        apart = self.distances[self.index[path[i - 1]], self.index[viewpoint]]
         raise InputError(
           f"{where}: viewpoints {path[i - 1]} and {viewpoint} of scan "
           f"{self.name} are not connected"
+          + ", and no way leads from one to the other"
+          * bool(np.isinf(apart))
         )
 
   @functools.cached_property
@@ -101,7 +112,7 @@ class Scan:
     return sparse.csr_array((lengths, (sources, targets)), shape=shape)
 
 
-def without_turns(walk: Sequence[str]) -> tuple[str, ...]:
+def without_turns(walk: Sequence[_Viewpoint]) -> tuple[_Viewpoint, ...]:
   """Merges consecutive repeats of a viewpoint, which are turns on the spot."""
   return tuple(viewpoint for viewpoint, _ in itertools.groupby(walk))
 
@@ -135,8 +146,8 @@ def read_scan(source_dir: pathlib.Path, name: str) -> Scan:
         f"{where} has {len(node.unobstructed)} `unobstructed` entries for "
         f"{len(nodes)} viewpoints"
       )
-    if node.included and not np.isfinite(node.pose).all():
-      raise InputError(f"{where} has a non-finite pose")
+    if node.included and not (np.abs(node.pose) < _MAX_METRES).all():
+      raise InputError(f"{where} has a non-finite pose, or one past 1,000 km")
 
   included = np.flatnonzero([node.included for node in nodes])
   ids = tuple(nodes[i].image_id for i in included)
@@ -146,3 +157,27 @@ def read_scan(source_dir: pathlib.Path, name: str) -> Scan:
     raise InputError(f"{path}: the edge from {ids[i]} to {ids[j]} is one-way")
   positions = np.array([node.pose[3:12:4] for node in nodes])[included]
   return Scan(name, ids, positions, np.argwhere(np.triu(adjacent, 1)))
+
+
+def write_scan(source_dir: pathlib.Path, scan: Scan) -> None:
+  """Writes a graph to walk in. Its poses cannot be used to render images."""
+  adjacent = np.zeros((len(scan.viewpoints),) * 2, bool)
+  adjacent[*scan.edges.T] = adjacent[*scan.edges.T[::-1]] = True
+  nodes = [
+    {
+      "image_id": viewpoint,
+      "pose": upright_pose(*position),
+      "included": True,
+      "visible": neighbours,
+      "unobstructed": neighbours,
+    }
+    for viewpoint, position, neighbours in zip(
+      scan.viewpoints, scan.positions.tolist(), adjacent.tolist(), strict=True
+    )
+  ]
+  files.write_json(connectivity_path(source_dir, scan.name), nodes, indent=-1)
+
+
+def upright_pose(x: float, y: float, z: float) -> list[float]:
+  # Matterport's cameras have y pointing down.
+  return [1, 0, 0, x, 0, 0, 1, y, 0, -1, 0, z, 0, 0, 0, 1]

@@ -14,10 +14,21 @@ from rem_jax.mixup import cuts
 from rem_jax.runtime import files
 from rem_jax.runtime.errors import InputError
 
+ANY = "any"
 _PREFIXES = {"lar2r": "lar2r", "fgr2r": "FGR2R"}
 _Position = Annotated[int, msgspec.Meta(ge=0)]
 # Finds the cuts of an episode, given its path id and instruction index.
 _Cutter = Callable[[Episode, str, int], tuple[int, ...]]
+
+
+def resolve(source_dir: pathlib.Path, kind: str) -> str | None:
+  """Returns the kind itself or, for `ANY`, the first that the folder has."""
+  if kind != ANY:
+    return kind
+  present = (
+    k for k in _PREFIXES if alignment_path(source_dir, k, "train").exists()
+  )
+  return next(present, None)
 
 
 def file_stem(kind: str, split: str) -> str:
@@ -41,7 +52,13 @@ def align(
     path_id, index = episode.instr_id.rsplit("_", 1)
     try:
       found = cutter(episode, path_id, int(index))
-    except (ValueError, SyntaxError) as error:
+    except (
+      ValueError,
+      SyntaxError,
+      TypeError,
+      MemoryError,
+      RecursionError,
+    ) as error:
       raise InputError(f"{path}: path {path_id}: {error}") from error
     aligned.append(dataclasses.replace(episode, cuts=found))
   if not any(episode.cuts for episode in aligned):

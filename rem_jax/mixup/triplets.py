@@ -76,7 +76,7 @@ class _Splices:
   def __init__(self, join: Join, crossings: Mapping[Edge, Sequence[Crossing]]):
     self._ways = [
       (crossings.get(way.first, ()), crossings.get(way.second, ()))
-      for way in _ways_across(join)
+      for way in join.ways()
     ]
 
   def __len__(self) -> int:
@@ -114,12 +114,6 @@ class _Moves:
     join = self._joins[episode.scan]
     name = f"{episode.instr_id}+{':'.join(join.second)}"
     return dataclasses.replace(episode, instr_id=name, cuts=(), join=join)
-
-
-def _ways_across(join: Join) -> list[Join]:
-  """Returns the same scene as seen from each end of its two new edges."""
-  back = Join(join.first.reversed(), join.second.reversed())
-  return [join, Join(*reversed(join)), back, Join(*reversed(back))]
 
 
 def _matching_joins(

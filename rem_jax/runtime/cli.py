@@ -74,6 +74,13 @@ def any_path(flag: flags.FlagHolder) -> Path:
     raise InputError(f"--{flag.name}={error}") from error
 
 
+def folder_if_given(flag: flags.FlagHolder) -> "Path | None":
+  folder = any_path(flag) if flag.value else None
+  if folder and not folder.is_dir():
+    raise InputError(f"{folder}: no such source folder")
+  return folder
+
+
 def local_path(flag: flags.FlagHolder) -> pathlib.Path:
   if not flag.value or "://" in flag.value:
     raise InputError(f"--{flag.name}={flag.value}: expected a local path")

@@ -17,22 +17,40 @@ from rem_jax.runtime import storage
 from rem_jax.runtime.errors import InputError
 from rem_jax.runtime.storage import Path
 
+MAX_TEXT_BYTES = 2**32  # Such files are read whole.
+
+
+def read_bytes(path: Path) -> bytes:
+  try:
+    if not storage.is_remote(path) and os.stat(path).st_size > MAX_TEXT_BYTES:
+      raise InputError(f"{path}: larger than the limit for text, 4 GiB")
+    return path.read_bytes()
+  except OSError as error:
+    raise InputError(f"{path}: {error.strerror or 'no such file'}") from error
+
 
 def read_text(path: Path) -> str:
   try:
-    return io.TextIOWrapper(io.BytesIO(path.read_bytes()), "utf-8-sig").read()
-  except OSError as error:
-    raise InputError(f"{path}: {error.strerror or 'no such file'}") from error
+    return io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig").read()
   except UnicodeError as error:
-    raise InputError(f"{path}: {error}") from error
+    raise unreadable(path, f"not UTF-8 text ({error})") from error
 
 
 def read_json(path: Path, schema: Any = Any) -> Any:
   """Parses a JSON file as `schema`; errors name the file and the record."""
   try:
     return msgspec.json.decode(read_text(path), type=schema, strict=False)
-  except msgspec.DecodeError as error:
-    raise InputError(f"{path}: {error}") from error
+  except (msgspec.DecodeError, RecursionError) as error:
+    raise unreadable(path, error) from error
+
+
+def unreadable(path: Path, reason: object) -> InputError:
+  """Returns the error for a file that is not in its format."""
+  if path.is_file():  # A pipe cannot be read twice.
+    with contextlib.suppress(OSError), path.open("rb") as file:
+      if file.read(64).lstrip().startswith(b"<"):
+        reason = "this is a web page, not the data; download it again"
+  return InputError(f"{path}: {reason}")
 
 
 def write_json(path: Path, value: Any, *, indent: int = 2) -> None:

@@ -25,10 +25,14 @@ class Cluster(NamedTuple):
   process_index: int | None = None
 
 
+def default_data_dir() -> str:
+  return os.environ.get("TFDS_DATA_DIR", "~/tensorflow_datasets")
+
+
 def define_data_dir() -> flags.FlagHolder:
   return flags.DEFINE_string(
     "data_dir",
-    os.environ.get("TFDS_DATA_DIR", "~/tensorflow_datasets"),
+    default_data_dir(),
     "Where datasets, feature stores and compiled code are kept.",
   )
 
@@ -72,14 +76,9 @@ class RunFlags:
   @functools.cached_property
   def source_dir(self) -> "Path | None":
     """The user's folder, or None if the files are to be downloaded."""
-    if not self._source_dir.value:
-      if not self.tfds:
-        raise InputError("--notfds needs --source_dir")
-      return None
-    folder = cli.any_path(self._source_dir)
-    if not folder.is_dir():
-      raise InputError(f"{folder}: no such source folder")
-    return folder
+    if not (self._source_dir.value or self.tfds):
+      raise InputError("--notfds needs --source_dir")
+    return cli.folder_if_given(self._source_dir)
 
   def local_sources(self) -> pathlib.Path | None:
     """Returns `source_dir`, or a copy of it if it is in a bucket."""

@@ -99,15 +99,15 @@ def observe(world: World, scene: Scene, walker: Walker) -> Observation:
   view_elevations = jnp.asarray(geometry.VIEW_ELEVATIONS)
   heading = view_headings[walker.view]
 
-  def look(views: Array) -> Array:
-    rows = _image_rows(world, scene, walker.viewpoint, ways, views)
+  def look(views: Array | None) -> Array:
+    rows = image_rows(world, scene, walker.viewpoint, views)
     return images[rows].astype(jnp.float32)
 
   def angles(headings: Array, elevations: Array) -> Array:
     return _angles(jnp.where(scene.mirrored, -headings, headings), elevations)
 
   return Observation(
-    panorama=look(jnp.arange(VIEWS)),
+    panorama=look(None),
     panorama_angles=angles(view_headings - heading, view_elevations),
     candidates=look(ways.views[:STOP]),
     candidate_angles=angles(ways.headings - heading, ways.elevations)[:STOP],
@@ -134,11 +134,15 @@ def _find_end(scene: Scene, viewpoint: Array) -> tuple[Array, Array]:
   return matches.any(), matches.argmax()
 
 
-def _image_rows(
-  world: World, scene: Scene, viewpoint: Array, ways: Exits, views: Array
+def image_rows(
+  world: World, scene: Scene, viewpoint: Array, views: Array | None = None
 ) -> Array:
   """Finds each view's image: around a join, in the counterpart's panorama."""
-  at_end, end = _find_end(scene, viewpoint)
+  views = jnp.arange(VIEWS) if views is None else views
+  ways, (at_end, end) = (
+    exits(world, scene, viewpoint),
+    _find_end(scene, viewpoint),
+  )
   action = scene.actions[end]
   offset = views - ways.views[action]
   # An even number of columns extends further clockwise than anticlockwise.

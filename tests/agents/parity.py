@@ -61,7 +61,7 @@ def load_case(root, name, workdir, file="checkpoint.pt"):
   experiment = Experiment(
     chosen,
     Corpus(scans, dict.fromkeys(["train", "val_seen", "val_unseen"], episodes)),
-    features.from_tsv(root / "features.tsv", workdir / "store", "float32"),
+    features.from_file(root / "features.tsv", workdir / "store", "float32"),
     chosen.tokenizer.read(workdir / "vocab.txt"),
   )
   stage = stages.plan(chosen)[name if name == "speaker" else stages.FINAL]

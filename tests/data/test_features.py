@@ -22,7 +22,7 @@ GOOD = line("a", VALUES[0]) + line("b", VALUES[1])
 def from_text(tmp_path):
   def convert(text, dtype="float16"):
     (tmp_path / "f.tsv").write_bytes(text.encode())
-    return features.from_tsv(tmp_path / "f.tsv", tmp_path / "cache", dtype)
+    return features.from_file(tmp_path / "f.tsv", tmp_path / "cache", dtype)
 
   return convert
 
@@ -43,7 +43,7 @@ def test_resavings_have_the_same_digest(from_text):
 
 def test_a_store_is_reused_until_its_source_changes(from_text, tmp_path):
   before = from_text(GOOD)
-  again = features.from_tsv(tmp_path / "f.tsv", tmp_path / "cache")
+  again = features.from_file(tmp_path / "f.tsv", tmp_path / "cache")
   assert again.values.filename == before.values.filename
   after = from_text(line("a", VALUES[1]) + line("b", VALUES[0]))
   assert after.digest != before.digest

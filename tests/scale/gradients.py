@@ -84,7 +84,7 @@ def main(arguments):
   houses, blocks_dir, output = map(pathlib.Path, arguments)
   startup.prepare(cluster=flags.cluster)
   assert (jax.process_count(), jax.local_device_count()) == (2, 2)
-  store = features.from_tsv(houses / "features.tsv", output.parent)
+  store = features.from_file(houses / "features.tsv", output.parent)
   parts = make_parts(datasets.read(houses, "fgr2r"), store)
   found = {
     kind: of_navigation(parts, kind, None, sliced=kind == "prevalent")[0]

@@ -1,12 +1,11 @@
 """Encodes generated houses as Matterport, R2R and FGR2R records."""
 
-import base64
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 
+from rem_jax.data import scans
 from rem_jax.data.houses.building import CAMERA_HEIGHT_METRES
 from rem_jax.data.houses.house import House
 from rem_jax.data.houses.instructions import Instruction
@@ -15,8 +14,6 @@ from rem_jax.data.houses.routes import Route
 Record = dict[str, Any]
 
 _CHUNK_FIELDS = ("new_instructions", "chunk_view")
-# Image width, height and vertical field of view, as in the published files.
-_CAMERA_COLUMNS = "640\t480\t60"
 
 
 def viewpoint_id(scan: str, viewpoint: int) -> str:
@@ -30,8 +27,7 @@ def connectivity_records(scan: str, house: House) -> list[Record]:
   return [
     {
       "image_id": viewpoint_id(scan, viewpoint),
-      # Matterport's cameras have y pointing down.
-      "pose": [1, 0, 0, x, 0, 0, 1, y, 0, -1, 0, z, 0, 0, 0, 1],
+      "pose": scans.upright_pose(x, y, z),
       "included": True,
       "visible": visible[viewpoint].tolist(),
       "unobstructed": house.adjacency[viewpoint].tolist(),
@@ -39,15 +35,6 @@ def connectivity_records(scan: str, house: House) -> list[Record]:
     }
     for viewpoint, (x, y, z) in enumerate(house.positions.tolist())
   ]
-
-
-def feature_lines(
-  scan: str, panoramas: npt.NDArray[np.float32]
-) -> Iterator[bytes]:
-  """Yields one line of `features.tsv` for each viewpoint."""
-  for viewpoint, panorama in enumerate(panoramas.astype("<f4")):
-    prefix = f"{scan}\t{viewpoint_id(scan, viewpoint)}\t{_CAMERA_COLUMNS}\t"
-    yield prefix.encode() + base64.b64encode(panorama.tobytes()) + b"\n"
 
 
 def fgr2r_record(

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rem_jax.data import feature_files
 from rem_jax.data.houses import (
   appearance,
   building,
@@ -79,28 +80,32 @@ def write_houses(
 
   records: dict[str, list[formats.Record]] = {split: [] for split in _SPLITS}
   path_ids = itertools.count()
-  with (directory / "features.tsv").open("wb") as features:
-    for scan, floors, route_splits in plan:
-      # Seeded by name, so a house is the same whatever the sizes.
-      rng = np.random.default_rng([seed, *scan.encode()])
-      house = building.build_house(rng, floors=floors)
-      _write_json(
-        connectivity / f"{scan}_connectivity.json",
-        formats.connectivity_records(scan, house),
+  features = []
+  for scan, floors, route_splits in plan:
+    # Seeded by name, so a house is the same whatever the sizes.
+    rng = np.random.default_rng([seed, *scan.encode()])
+    house = building.build_house(rng, floors=floors)
+    _write_json(
+      connectivity / f"{scan}_connectivity.json",
+      formats.connectivity_records(scan, house),
+    )
+    panoramas = appearance.render_panoramas(rng, house)
+    features += [
+      ((scan, formats.viewpoint_id(scan, i)), panorama)
+      for i, panorama in enumerate(panoramas)
+    ]
+    drawn = routes.draw_routes(rng, house, len(route_splits))
+    for split, route in zip(route_splits, drawn, strict=True):
+      route_steps = steps.trace_steps(house, route)
+      wordings = [
+        instructions.describe(rng, route_steps)
+        for _ in range(_INSTRUCTIONS_PER_PATH)
+      ]
+      records[split].append(
+        formats.fgr2r_record(scan, next(path_ids), route, wordings)
       )
-      panoramas = appearance.render_panoramas(rng, house)
-      features.writelines(formats.feature_lines(scan, panoramas))
-      drawn = routes.draw_routes(rng, house, len(route_splits))
-      for split, route in zip(route_splits, drawn, strict=True):
-        route_steps = steps.trace_steps(house, route)
-        wordings = [
-          instructions.describe(rng, route_steps)
-          for _ in range(_INSTRUCTIONS_PER_PATH)
-        ]
-        records[split].append(
-          formats.fgr2r_record(scan, next(path_ids), route, wordings)
-        )
 
+  feature_files.write(directory / "features.tsv", features)
   (connectivity / "scans.txt").write_text(
     "".join(f"{scan.name}\n" for scan in plan)
   )

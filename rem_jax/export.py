@@ -1,0 +1,65 @@
+"""Writes REM's mixed scenes as ordinary houses, for other people's code.
+
+  python -m rem_jax.export --source_dir=DIR --output=DIR [--features=FILE]
+
+The mixing is set with --config.mixup.KEY=VALUE, as for training.
+"""
+
+import shutil
+
+from absl import flags
+
+from rem_jax.runtime import cli, run_flags
+
+_SOURCE_DIR = flags.DEFINE_string(
+  "source_dir", None, "The raw files. Without it, they are downloaded."
+)
+_OUTPUT = flags.DEFINE_string(
+  "output", None, "A new or empty folder.", required=True
+)
+_FEATURES = flags.DEFINE_string(
+  "features", None, "The houses' features, from which the scenes' are made."
+)
+_CONFIG = flags.DEFINE_string(
+  "config", "r2r_ilrl", "Gives the data set and the mixing; r4r_ilrl for R4R."
+)
+_ORIGINALS = flags.DEFINE_bool(
+  "originals", False, "Also include the source's houses, splits and features."
+)
+_BERT = flags.DEFINE_string(
+  "bert",
+  None,
+  "A folder or Hub name with BERT's vocab.txt, to write an _enc file too.",
+)
+_DATA_DIR = run_flags.define_data_dir()
+_OVERRIDES: dict[str, str] = {}
+
+
+def main(_: list[str]) -> None:
+  # Imported here, so that --help and mistyped flags answer at once.
+  from rem_jax import inputs, settings
+  from rem_jax.exporting import writing
+  from rem_jax.runtime import config
+  from rem_jax.weights import pretrained
+
+  chosen = config.load(_CONFIG.value, "rem_jax.configs", _OVERRIDES)
+  checked = settings.validate(chosen)
+  where = inputs.Locations(
+    cli.any_path(_DATA_DIR),
+    cli.folder_if_given(_SOURCE_DIR),
+    cli.any_path(_FEATURES) if _FEATURES.value else None,
+    tfds=False,
+  )
+  pieces = pretrained.vocabulary(_BERT.value) if _BERT.value else None
+  output = cli.empty_folder(_OUTPUT)
+  try:
+    writing.export(checked, where, output, pieces, originals=_ORIGINALS.value)
+  except BaseException:
+    # The folder was empty, and half an export would only mislead.
+    for path in output.iterdir():
+      shutil.rmtree(path) if path.is_dir() else path.unlink()
+    raise
+
+
+if __name__ == "__main__":
+  cli.run(main, overrides=_OVERRIDES)

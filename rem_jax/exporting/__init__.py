@@ -1,0 +1,1 @@
+"""Turns mixed scenes into the files of ordinary houses."""

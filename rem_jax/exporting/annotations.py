@@ -1,0 +1,60 @@
+"""The records of R2R's annotation files, for episodes in exported scenes."""
+
+import collections
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rem_jax.data.episodes import Episode
+from rem_jax.data.scans import Scan
+from rem_jax.data.vocabulary import TokenList
+
+_FIRST_PATH_ID = 10_000_000  # Far above R2R's and R4R's.
+_MAX_PIECES = 512
+
+
+def records(
+  episodes: Sequence[Episode], scans: Mapping[str, Scan]
+) -> list[dict[str, Any]]:
+  """Makes one record of the episodes that share a path and a heading."""
+  groups = collections.defaultdict(list)
+  for episode in sorted(episodes, key=lambda e: (e.scan, e.instr_id)):
+    groups[episode.scan, episode.path, episode.heading].append(episode)
+  return [
+    {
+      "distance": round(_length(scans[scan], path), 2),
+      "scan": scan,
+      "path_id": path_id,
+      "path": path,
+      "heading": heading,
+      "instructions": [episode.instruction for episode in group],
+      "spliced_from": [episode.instr_id for episode in group],
+    }
+    for path_id, ((scan, path, heading), group) in enumerate(
+      groups.items(), _FIRST_PATH_ID
+    )
+  ]
+
+
+def encoded(
+  plain: Sequence[dict[str, Any]], pieces: TokenList
+) -> list[dict[str, Any]]:
+  """Adds the token ids that HAMT and DUET read."""
+  return [
+    record
+    | {
+      "instr_encodings": pieces.encode_all(record["instructions"], _MAX_PIECES)
+    }
+    for record in plain
+  ]
+
+
+def is_shortest(episode: Episode, scan: Scan) -> bool:
+  start, goal = (scan.index[episode.path[i]] for i in (0, -1))
+  return _length(scan, episode.path) <= scan.distances[start, goal] + 1e-6
+
+
+def _length(scan: Scan, path: Sequence[str]) -> float:
+  steps = itertools.pairwise(path)
+  return sum(math.hypot(*scan.offset(*step)) for step in steps)
