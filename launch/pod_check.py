@@ -18,8 +18,8 @@ from absl import flags
 from jax.extend import core
 from jax.sharding import AbstractMesh
 
-from rem_jax import courses, datasets, settings, stages, training_data
-from rem_jax.benchmarks import stand_ins
+from rem_jax import courses, settings, stages, training_data
+from rem_jax.benchmarks import Source, stand_ins
 from rem_jax.data.episodes import Corpus
 from rem_jax.experiment import Experiment
 from rem_jax.runtime import cli, config, results
@@ -46,10 +46,7 @@ def main(_: list[str]) -> None:
   chosen = settings.validate(
     config.load(_CONFIG.value, "rem_jax.configs", _OVERRIDES)
   )
-  dataset = datasets.DATASETS[chosen.dataset]
-  alignment = None if chosen.mixup.mode == "off" else dataset.alignment
-  source_dir = cli.local_path(_SOURCE_DIR)
-  corpus = datasets.read(source_dir, alignment, dataset.benchmark)
+  corpus = Source(cli.local_path(_SOURCE_DIR)).corpus(chosen)
   # So that the code takes the paths that it would take there.
   with mock.patch("jax.default_backend", return_value="tpu"):
     experiment = stand_ins.experiment(chosen, corpus, image_width=1)

@@ -17,7 +17,7 @@ def test_default_lengths(name, mean, longest):
   assert (round(np.mean(lengths), 1), max(lengths)) == (mean, longest)
 
 
-def test_an_update_walks_as_far_as_it_says(corpus):
+def test_an_update_walks_as_far_as_it_says(houses_dir):
   published = benchmarks.BENCHMARKS["back_translation_update"]
   tiny = dataclasses.replace(
     published.settings,
@@ -28,7 +28,17 @@ def test_an_update_walks_as_far_as_it_says(corpus):
   workload = dataclasses.replace(
     published, settings=tiny, image_width=4, repeats=1
   )
-  figures = workload.measure(corpus)
+  figures = workload.measure(benchmarks.Source(houses_dir))
   guided = figures["live_steps"] - 2 * sum(workload.sampled_lengths())
   assert 4 * 16 <= guided <= 7 * 16  # Paths have 4 to 7 viewpoints.
   assert figures["flops"] > 0
+
+
+def test_an_evaluation_walks_as_far_as_it_says(houses_dir):
+  tiny = {"agent.word_width": "4", "agent.hidden_width": "4", "batch_size": "8"}
+  workload = benchmarks.BENCHMARKS["evaluation"].changed(
+    tiny, image_width=4, repeats=1
+  )
+  figures = workload.measure(benchmarks.Source(houses_dir))
+  lengths = np.resize(workload.sampled_lengths(), figures["episodes"])
+  assert figures["live_steps"] == lengths.sum()

@@ -1,8 +1,10 @@
 """Counts an update's useful work: products with weights, without padding."""
 
+import timeit
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 
 from rem_jax.agents.follower import Follower
 from rem_jax.agents.speaker import Speaker
@@ -10,6 +12,16 @@ from rem_jax.agents.vlnbert import Prevalent, VlnBert
 
 # Operations per weight and use: two going forward, and four going back.
 FORWARD, TRAINING = 2, 6
+
+
+def matrix_rate() -> float:
+  """Measures one device's operations a second, on a large square product."""
+  size = 2048 if jax.default_backend() == "cpu" else 8192
+  matrix = jax.random.normal(jax.random.key(0), (size, size))
+  seconds = timeit.repeat(
+    lambda: jnp.matmul(matrix, matrix).block_until_ready(), number=1, repeat=10
+  )
+  return FORWARD * size**3 / min(seconds)
 
 
 def of_agent(

@@ -25,20 +25,26 @@ _CERTAIN = 1e4  # A logit that decides a softmax.
 
 
 class PacedAgent(nnx.Module):
-  """Sampled episodes stop after set numbers of decisions, by STOP's logit."""
+  """Episodes stop after set numbers of decisions, by STOP's logit.
+
+  With `guided`, the first half of each batch is left to its teacher.
+  """
 
   clipped_modules: ClassVar[tuple[str, ...]] = ("agent",)
 
-  def __init__(self, agent: Agent, lengths: Sequence[int]):
+  def __init__(
+    self, agent: Agent, lengths: Sequence[int], *, guided: bool = True
+  ):
     self.agent = agent
-    self.lengths = tuple(lengths)
+    self.lengths, self.guided = tuple(lengths), guided
 
   def encode(
     self, tokens: Array, noise: Noise, lanes: int | None
   ) -> tuple[Any, Any]:
     memory, state = self.agent.encode(tokens, noise, lanes)
-    sampled = _on_this_device(self.lengths, len(tokens) // 2)
-    return memory, (state, jnp.concatenate([jnp.zeros_like(sampled), sampled]))
+    guided = len(tokens) // 2 * self.guided
+    paced = _on_this_device(self.lengths, len(tokens) - guided)
+    return memory, (state, jnp.pad(paced, (guided, 0)))
 
   def decide(
     self, memory: Any, state: Any, seen: Observation, noise: Noise, tape: Tape

@@ -1,8 +1,11 @@
 """Inputs of the published sizes that need no download."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from rem_jax.data.episodes import Corpus
+from rem_jax.data.episodes import VALIDATION_SPLITS, Corpus
+from rem_jax.data.feature_files import Panoramas, Place
 from rem_jax.data.features import FeatureStore
 from rem_jax.data.wordpieces import WordPieces
 from rem_jax.experiment import Experiment
@@ -13,7 +16,10 @@ _BERT_VOCABULARY = 30_522
 
 
 def experiment(
-  settings: Settings, corpus: Corpus, image_width: int
+  settings: Settings,
+  corpus: Corpus,
+  image_width: int,
+  held_out: Sequence[str] = VALIDATION_SPLITS,
 ) -> Experiment:
   vocabulary = None
   if isinstance(settings, VlnBertSettings):
@@ -21,14 +27,21 @@ def experiment(
     words = WordPieces.count(texts).words
     unused = (f"[unused{i}]" for i in range(len(words), _BERT_VOCABULARY))
     vocabulary = WordPieces([*words, *unused])
-  features = _random_features(corpus, image_width)
-  return Experiment(settings, corpus, features, vocabulary)
+  places, pool, rows = _random_views(corpus, image_width)
+  features = FeatureStore("random features", places, pool[rows])
+  return Experiment(settings, corpus, features, vocabulary, held_out)
 
 
-def _random_features(corpus: Corpus, width: int) -> FeatureStore:
-  """Returns a different panorama for every viewpoint, so no cache can help."""
+def panoramas(corpus: Corpus, width: int) -> Panoramas:
+  places, pool, rows = _random_views(corpus, width)
+  return zip(places, map(pool.__getitem__, rows), strict=True)
+
+
+def _random_views(
+  corpus: Corpus, width: int
+) -> tuple[list[Place], np.ndarray, np.ndarray]:
+  """Gives every viewpoint its own draw from a pool, so no cache can help."""
   places = [(s.name, v) for s in corpus.scans.values() for v in s.viewpoints]
   rng = np.random.default_rng(0)
   pool = rng.random((4096, width), np.float32).astype(np.float16)
-  values = pool[rng.integers(len(pool), size=(len(places), VIEWS))]
-  return FeatureStore("random features", places, values)
+  return places, pool, rng.integers(len(pool), size=(len(places), VIEWS))

@@ -1,6 +1,5 @@
 """Times one update of each kind, with the making and transfer of its batch."""
 
-import contextlib
 import dataclasses
 import statistics
 import time
@@ -11,15 +10,15 @@ import jax
 import numpy as np
 
 from rem_jax import courses, stages, training_data
-from rem_jax.benchmarks import flops, stand_ins
+from rem_jax.benchmarks import flops
 from rem_jax.benchmarks.pacing import PacedAgent, PacedSpeaker
+from rem_jax.benchmarks.workload import Figures, Source, Workload
 from rem_jax.data.episodes import Corpus
 from rem_jax.data.vocabulary import PAD
 from rem_jax.experiment import Experiment
 from rem_jax.runtime import mesh as mesh_lib
-from rem_jax.runtime.errors import InputError
 from rem_jax.runtime.optimizer import make_optimizer
-from rem_jax.settings import EnvDropSettings, Mixup, Settings, VlnBertSettings
+from rem_jax.settings import EnvDropSettings
 from rem_jax.training import update
 from rem_jax.world.tables import NO_EDGE
 
@@ -28,42 +27,21 @@ _SPOKEN_WORDS = 12, 46  # The speaker's shortest and longest; R2R's mean is 29.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Workload:
-  """The default lengths are those of the references' untrained policies."""
-
-  settings: Settings
+class Update(Workload):
   stage: str = stages.FINAL
-  image_width: int = 2048
-  mean_steps: float = 9.3
-  longest_steps: int = 22
-  repeats: int = 20
-  profile_dir: str | None = None
 
-  def __post_init__(self) -> None:
-    cap = self.settings.objective.step_cap
-    if not 1 < self.mean_steps <= self.longest_steps <= cap:
-      raise InputError(
-        f"Need 1 < --mean_steps ({self.mean_steps}) <= --longest_steps "
-        f"({self.longest_steps}) <= the step cap ({cap})"
-      )
-
-  def sampled_lengths(self) -> list[int]:
-    """Returns the decisions of each sampled episode, from 1 to the longest."""
-    spread = self.longest_steps - 1
-    power = spread / (self.mean_steps - 1) - 1
-    quantiles = np.linspace(0, 1, self.settings.batch_size) ** power
-    lengths = np.rint(1 + spread * quantiles).astype(int)
-    return np.random.default_rng(0).permutation(lengths).tolist()
-
-  def measure(self, corpus: Corpus) -> dict[str, Any]:
-    experiment = stand_ins.experiment(self.settings, corpus, self.image_width)
+  def measure(self, source: Source) -> Figures:
+    experiment, corpus = self.experiment(source), source.corpus(self.settings)
     stage = stages.plan(self.settings)[self.stage]
     model, course, count_flops = self._prepare(experiment, stage, corpus)
     optimizer = make_optimizer(
       stage.optimizer, stage.num_steps, model.clipped_modules
     )
     state = update.initial_state(model, optimizer, jax.random.key(0))
-    state = mesh_lib.replicate(experiment.mesh, state)
+    state = jax.device_put(
+      mesh_lib.replicate(experiment.mesh, state),
+      experiment.layout.shardings(state),
+    )
     step = course.compile(experiment, optimizer)
 
     def start_update(done: int) -> jax.Array:
@@ -74,15 +52,18 @@ class Workload:
     started = time.perf_counter()
     start_update(0).block_until_ready()
     first_call = time.perf_counter() - started
-    folder = self.profile_dir
-    with jax.profiler.trace(folder) if folder else contextlib.nullcontext():
+    with self.profiled():
       seconds, live_steps = _pipelined(start_update, self.repeats)
+    median, work = statistics.median(seconds), count_flops(live_steps)
+    rate = flops.matrix_rate() * experiment.mesh.size
     return {
-      "seconds": statistics.median(seconds),
+      "seconds": median,
       "mean_seconds": statistics.mean(seconds),
-      "compile_seconds": first_call - statistics.median(seconds),
+      "compile_seconds": first_call - median,
       "live_steps": live_steps,
-      "flops": count_flops(live_steps),
+      "flops": work,
+      "matrix_rate": rate,
+      "matrix_share": work / median / rate,
       "device": mesh_lib.describe(experiment.mesh),
     }
 
@@ -135,21 +116,6 @@ class Workload:
       return float(flops.TRAINING * uses + speaking)
 
     return PacedAgent(model, self.sampled_lengths()), course, count_flops
-
-
-_UNMIXED = Mixup(mode="off")
-_ENVDROP = EnvDropSettings(mixup=_UNMIXED)
-BENCHMARKS = {
-  "ilrl_update": Workload(settings=Settings(mixup=_UNMIXED)),
-  "speaker_update": Workload(settings=_ENVDROP, stage=stages.SPEAKER),
-  "back_translation_update": Workload(settings=_ENVDROP),
-  "vlnbert_update": Workload(
-    settings=VlnBertSettings(mixup=_UNMIXED, pretrained=""),
-    mean_steps=7.0,
-    longest_steps=15,
-    repeats=5,
-  ),
-}
 
 
 def _pipelined(

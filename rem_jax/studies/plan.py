@@ -108,8 +108,8 @@ def parts(data: str) -> dict[str, list[Arm]]:
   modes = "off paper online_key_edges online online_learned blind"
   points = [point(data, line, ratio) for line in LINES for ratio in RATIOS]
   return {
-    "r2r": arms(modes, "r2r"),
-    **({"modes": arms(modes)} if data != "r2r" else {}),
+    "r2r": arms("off paper online blind", "r2r"),
+    "modes": arms(modes),
     "table3": arms("off unaligned_0_views unaligned 0_views paper"),
     "table4": arms("0_views 1_views 2_views paper 4_views"),
     "figure7": [*arms("off"), *dict.fromkeys(points)],

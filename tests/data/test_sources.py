@@ -66,8 +66,8 @@ def test_a_bad_record_is_named_with_its_file(
   ("spoil", "message"),
   [
     (lambda data: data[: len(data) // 2], "truncated"),
-    (lambda data: b"<html>404</html>", "malformed"),
-    (lambda data: data.decode().encode("utf-16"), "utf-8"),
+    (lambda data: b"<html>404</html>", "a web page"),
+    (lambda data: data.decode().encode("utf-16"), "not UTF-8"),
   ],
 )
 def test_an_unreadable_file_is_named(editable_dir, name, spoil, message):
