@@ -31,13 +31,15 @@ def main(_: list[str]) -> None:
   # Imported here, so that --help and mistyped flags answer at once.
   from blocks_jax import trained
   from blocks_jax.data import requests
-  from rem_jax.runtime import startup
+  from rem_jax.runtime import precision, startup
 
   workdir = cli.any_path(_WORKDIR)
   asked = requests.read(cli.local_path(_INPUT), trained.decorations(workdir))
   pictures = cli.empty_folder(_DRAW) if _DRAW.value else None
-  startup.prepare(run_flags.compilation_cache(_DATA_DIR))
-  moves = trained.load(workdir).model.predict(asked)
+  startup.prepare(run_flags.compilation_cache(cli.any_path(_DATA_DIR)))
+  run = trained.load(workdir)
+  with precision.applied(run.settings.precision):
+    moves = run.model.predict(asked)
   print("\n".join(map(json.dumps, moves)), flush=True)
   if pictures:
     from blocks_jax import drawing

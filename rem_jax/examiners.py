@@ -1,9 +1,10 @@
 """Scores a model on the validation splits, and writes what it did there."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jaxtyping import Array, Float
 
 from rem_jax.agents.interface import Agent
 from rem_jax.agents.speaker import Speaker
@@ -32,6 +33,11 @@ Trajectories = dict[str, list[list[Pose]]]  # By split, as are the texts.
 Texts = dict[str, list[str]]
 
 
+class Walks(NamedTuple):
+  walkers: Walker  # [B, T + 1]
+  logits: Float[Array, "B T A"]
+
+
 class AgentExaminer:
   """Walks every instruction once, greedily."""
 
@@ -46,11 +52,10 @@ class AgentExaminer:
     if lanes and large:
       lanes = per_device = _LARGE_MODEL_LANES
 
-    def walk(agent: Agent, world: World, tasks: Task) -> Walker:
+    def walk(agent: Agent, world: World, tasks: Task) -> Walks:
       cap = experiment.settings.objective.step_cap
-      return rollout(
-        agent, world, tasks, Noise(), step_cap=cap, lanes=lanes
-      ).walkers
+      done = rollout(agent, world, tasks, Noise(), step_cap=cap, lanes=lanes)
+      return Walks(done.walkers, done.logits)
 
     self._walk = evaluation.over_splits(
       experiment.mesh,
@@ -60,11 +65,11 @@ class AgentExaminer:
       per_device=per_device,
     )
 
+  def walk(self, agent: Agent) -> dict[str, Walks]:
+    return {s: self._walk(agent, tasks) for s, tasks in self._tasks.items()}
+
   def perform(self, agent: Agent) -> Trajectories:
-    return {
-      split: self._poses(self._walk(agent, tasks))
-      for split, tasks in self._tasks.items()
-    }
+    return {s: self.poses(w.walkers) for s, w in self.walk(agent).items()}
 
   def score(self, trajectories: Trajectories) -> Results:
     return {s: self._summarize(s, walked) for s, walked in trajectories.items()}
@@ -83,7 +88,7 @@ class AgentExaminer:
     workdir.write_json(path, records, indent=0)
     return path
 
-  def _poses(self, walkers: Walker) -> list[list[Pose]]:
+  def poses(self, walkers: Walker) -> list[list[Pose]]:
     return evaluation.trajectories(self._experiment.atlas, walkers)
 
   def _score_controls(self, agent: Agent, split: str) -> Results:
@@ -95,9 +100,9 @@ class AgentExaminer:
       "random agent": controls.random_walk(experiment.world, tasks, moves, rng),
       "shuffled instructions": self._walk(
         agent, controls.swap_instructions(tasks, rng)
-      ),
+      ).walkers,
     }
-    return {k: self._summarize(split, self._poses(w)) for k, w in walks.items()}
+    return {k: self._summarize(split, self.poses(w)) for k, w in walks.items()}
 
   def _summarize(
     self, split: str, walked: list[list[Pose]]

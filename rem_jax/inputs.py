@@ -72,16 +72,22 @@ def load(
 ) -> tuple[Corpus, FeatureStore]:
   """Returns the training splits and the `held_out` ones, and their features."""
   source_dir = local_sources(settings, where)
-  path = where.features or (
-    (where.source_dir or source_dir) / settings.features.path
-  )
-  if not (path.exists() or where.features):
-    zipped = path.with_suffix(".zip")  # As the ResNet features are downloaded.
-    path = zipped if zipped.exists() else path
+  path = find_features(settings, where, source_dir)
   if not path.exists():
     raise InputError(f"{path}: no such features; name yours with --features")
   corpus = load_corpus(settings, where, source_dir, held_out)
   return corpus, load_features(settings.features, where.data_dir, path, corpus)
+
+
+def find_features(
+  settings: Settings, where: Locations, source_dir: pathlib.Path
+) -> Path:
+  """Returns where the features are, or else where they should be."""
+  if where.features:
+    return where.features
+  path = (where.source_dir or source_dir) / settings.features.path
+  zipped = path.with_suffix(".zip")  # As the ResNet features are downloaded.
+  return zipped if zipped.exists() and not path.exists() else path
 
 
 def local_sources(settings: Settings, where: Locations) -> pathlib.Path:

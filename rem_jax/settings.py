@@ -144,7 +144,7 @@ class VlnBertSettings(Settings):
       )
 
 
-_METHODS: dict[str, type[Settings]] = {
+METHODS: dict[str, type[Settings]] = {
   s.method: s
   for s in (Settings, EnvDropSettings, MatcherSettings, VlnBertSettings)
 }
@@ -154,7 +154,7 @@ def register(agent: Any) -> str:
   """Adds a method that trains this spec's agent by IL+RL. Returns its name."""
   name = type(agent).__name__
   fields = [("method", str, name), ("agent", type(agent), agent)]
-  _METHODS[name] = dataclasses.make_dataclass(
+  METHODS[name] = dataclasses.make_dataclass(
     f"{name}Settings", fields, bases=(Settings,), frozen=True, kw_only=True
   )
   return name
@@ -171,8 +171,8 @@ def validate(config: ConfigDict) -> Settings:
 
 
 def _schema(method: str) -> type[Settings]:
-  if method not in _METHODS:
+  if method not in METHODS:
     raise InputError(
-      f"config.method={method}: choose from {', '.join(_METHODS)}"
+      f"config.method={method}: choose from {', '.join(METHODS)}"
     )
-  return _METHODS[method]
+  return METHODS[method]

@@ -85,7 +85,7 @@ class StageRun:
       loop.train(
         state,
         lambda state, steps: one_update(state, steps.start),
-        lambda state: self._examiner.score(
+        lambda state: self.examiner.score(
           self._performance(int(state.step), state.agent)
         ),
         schedule=loop.Schedule(
@@ -102,7 +102,7 @@ class StageRun:
   def predict(self, choice: Choice, split: str, workdir: Path) -> None:
     """Writes one split's trajectories, and shows their scores if it can."""
     self._announce(choice)
-    examiner = self._examiner
+    examiner = self.examiner
     assert isinstance(examiner, AgentExaminer)
     walked = examiner.perform(self.model(choice))
     path = examiner.write(split, walked[split], workdir)
@@ -120,8 +120,8 @@ class StageRun:
     step = self._announce(choice)
     model = self.model(choice)
     performance = self._performance(step, model)
-    self._examiner.report(model, performance, self._folder)
-    scores = self._examiner.score(performance)
+    self.examiner.report(model, performance, self._folder)
+    scores = self.examiner.score(performance)
     workdir_lib.write_json(self._folder / "results.json", scores)
     print(f"\n{results.table(scores)}")
     return scores
@@ -139,11 +139,11 @@ class StageRun:
   def _performance(self, step: int | None, model: Any) -> Any:
     """Runs the model on the validation splits, unless that was just done."""
     if step not in self._performed:
-      self._performed = {step: self._examiner.perform(model)}
+      self._performed = {step: self.examiner.perform(model)}
     return self._performed[step]
 
   @functools.cached_property
-  def _examiner(self) -> AgentExaminer | SpeakerExaminer:
+  def examiner(self) -> AgentExaminer | SpeakerExaminer:
     if self.stage.folder == SPEAKER:
       return SpeakerExaminer(self._experiment)
     return AgentExaminer(self._experiment, self._blank)

@@ -1,6 +1,5 @@
 """Trajectories in the R2R leaderboard's format, and in other agents' forms."""
 
-import pathlib
 from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
@@ -10,6 +9,7 @@ from rem_jax.data.episodes import Episode
 from rem_jax.data.scans import Scan, without_turns
 from rem_jax.runtime import files
 from rem_jax.runtime.errors import InputError
+from rem_jax.runtime.storage import Path
 
 Pose = tuple[str, float, float]  # Viewpoint id, heading, elevation.
 Walk = tuple[str, ...]
@@ -21,6 +21,12 @@ class Prediction(msgspec.Struct):
   instr_id: str
   trajectory: Annotated[list[_Entry], msgspec.Meta(min_length=1)]
 
+  def fits(self, episode: Episode) -> bool:
+    """Whether id and start agree; R4R's splits use the same ids."""
+    if self.instr_id != episode.instr_id:
+      return False
+    return next(_viewpoints(self.trajectory, ())) == episode.path[0]
+
 
 def records(
   episodes: Sequence[Episode], trajectories: Sequence[list[Pose]]
@@ -29,12 +35,12 @@ def records(
   return [{"instr_id": e.instr_id, "trajectory": poses} for e, poses in pairs]
 
 
-def read(path: pathlib.Path) -> list[Prediction]:
+def read(path: Path) -> list[Prediction]:
   return files.read_json(path, list[Prediction])
 
 
 def read_walks(
-  path: pathlib.Path, scans: Mapping[str, Scan], episodes: Sequence[Episode]
+  path: Path, scans: Mapping[str, Scan], episodes: Sequence[Episode]
 ) -> list[Walk]:
   """Returns each episode's viewpoints, once the file is found to be sound."""
   walks = checked(read(path), path, scans, episodes)
@@ -47,7 +53,7 @@ def read_walks(
 
 def checked(
   predictions: Sequence[Prediction],
-  path: pathlib.Path,
+  path: Path,
   scans: Mapping[str, Scan],
   episodes: Sequence[Episode],
 ) -> dict[str, Walk]:

@@ -44,18 +44,25 @@ class Placement:
       self.ids[origin] = new
 
   @functools.cached_property
+  def motion(self) -> tuple[np.ndarray, np.ndarray]:
+    """The second house's positions become `positions @ rotation + shift`."""
+    sine, cosine = np.sin(a := self.turn * VIEW_ANGLE), np.cos(a)
+    rotation = np.array([[cosine, -sine, 0], [sine, cosine, 0], [0, 0, 1]])
+    first, second = (
+      house.positions[[house.index[end] for end in edge[1:]]].mean(0)
+      for house, edge in zip(self._houses, self.join, strict=True)
+    )
+    return rotation, first - second @ rotation
+
+  @functools.cached_property
   def scan(self) -> Scan:
-    first, second = self._houses
+    (first, second), (rotation, shift) = self._houses, self.motion
     s1, t1, s2, t2 = (
       self.origins.index((edge.scan, end))
       for edge in self.join
       for end in edge[1:]
     )
-    sine, cosine = np.sin(a := self.turn * VIEW_ANGLE), np.cos(a)
-    rotation = np.array([[cosine, -sine, 0], [sine, cosine, 0], [0, 0, 1]])
-    positions = np.r_[first.positions, second.positions @ rotation]
-    shift = positions[[s1, t1]].mean(0) - positions[[s2, t2]].mean(0)
-    positions[len(first.viewpoints) :] += shift
+    positions = np.r_[first.positions, second.positions @ rotation + shift]
     edges = np.r_[first.edges, second.edges + len(first.viewpoints)].tolist()
     cut = sorted((s1, t1)), sorted((s2, t2))
     edges = [edge for edge in edges if edge not in cut] + [[s1, t2], [t1, s2]]

@@ -37,8 +37,8 @@ def define_data_dir() -> flags.FlagHolder:
   )
 
 
-def compilation_cache(data_dir: flags.FlagHolder) -> pathlib.Path:
-  return storage.local_side(cli.any_path(data_dir)) / "rem_jax" / "compiled"
+def compilation_cache(data_dir: Path) -> pathlib.Path:
+  return storage.local_side(data_dir) / "rem_jax" / "compiled"
 
 
 class RunFlags:
@@ -67,7 +67,7 @@ class RunFlags:
 
   @property
   def compilation_cache(self) -> pathlib.Path:
-    return compilation_cache(self._data_dir)
+    return compilation_cache(self.data_dir)
 
   @property
   def tfds(self) -> bool:

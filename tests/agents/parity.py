@@ -87,8 +87,7 @@ def load_case(root, name, workdir, file="checkpoint.pt"):
 def in_hops(scan):
   """Returns the scan with every edge one unit long."""
   copy = dataclasses.replace(scan)
-  unit = np.ones((len(scan.edges), 1))
-  vars(copy)["offsets"] = lambda *_: unit
+  vars(copy)["offsets"] = lambda sources, _: np.ones((len(sources), 1))
   return copy
 
 
