@@ -11,6 +11,7 @@ from ml_collections import ConfigDict
 
 from rem_jax import inputs, runs
 from rem_jax import settings as settings_lib
+from rem_jax.agents.interface import Agent, Decision
 from rem_jax.data import predictions
 from rem_jax.data.episodes import Episode
 from rem_jax.data.scans import without_turns
@@ -21,12 +22,30 @@ from rem_jax.runtime.errors import InputError
 from rem_jax.runtime.results import Results
 from rem_jax.world import metrics
 from rem_jax.world.atlas import Atlas
-from rem_jax.world.tables import Task, World
+from rem_jax.world.guidance import distance, path_teacher, shortest_teacher
+from rem_jax.world.tables import NO_EDGE, STOP, Task, World
+from rem_jax.world.walking import Observation, Walker, observe, reset, step
 
 __all__ = [
-  *("NO_EDGE", "STOP", "Agent", "Data", "Decision", "Episode", "InputError"),
-  *("Observation", "Simulator", "Task", "Walker", "World", "config_for"),
-  *("distance", "observe", "path_teacher", "reset", "shortest_teacher", "step"),
+  "NO_EDGE",
+  "STOP",
+  "Agent",
+  "Data",
+  "Decision",
+  "Episode",
+  "InputError",
+  "Observation",
+  "Simulator",
+  "Task",
+  "Walker",
+  "World",
+  "config_for",
+  "distance",
+  "observe",
+  "path_teacher",
+  "reset",
+  "shortest_teacher",
+  "step",
 ]
 
 _PathLike = str | os.PathLike[str]
@@ -154,7 +173,7 @@ def config_for(agent: Any, like: _PathLike = "demo") -> ConfigDict:
   """
   config = settings_lib.defaults(settings_lib.register(agent))
   theirs = config_lib.load(os.fspath(like), "rem_jax.configs").to_dict()
-  shared = theirs.keys() & config.keys() - {"agent", "method"}
+  shared = set(config).intersection(theirs) - {"agent", "method"}
   config.update({key: theirs[key] for key in shared})
   return config
 

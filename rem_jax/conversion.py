@@ -5,6 +5,7 @@ import pathlib
 from typing import Any
 
 from rem_jax import identity, stages
+from rem_jax.agents.matcher import MatcherSpec
 from rem_jax.runtime import workdir as workdir_lib
 from rem_jax.runtime.checkpoints import UNSCORED, Checkpoints
 from rem_jax.runtime.errors import InputError
@@ -73,7 +74,8 @@ def _stage_for(
       "Pre-training's weights go in config.pretrained instead"
     )
   for stage in reversed(stages.plan(settings).values()):
-    if layouts.layout_of(stage.spec) is layout:
+    ours = isinstance(stage.spec, MatcherSpec)
+    if not ours and layouts.layout_of(stage.spec) is layout:
       return stage
   raise InputError(
     f"{path} holds {layout.name}, which this config lacks; use a config such "

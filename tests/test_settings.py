@@ -17,8 +17,9 @@ def load(name="demo", overrides=None):
   "name",
   [m.name for m in pkgutil.iter_modules(configs.__path__) if m.name[0] != "_"],
 )
-def test_every_config_is_valid_and_mixes(name):
-  assert load(name).mixup.mode == "paper"
+def test_every_config_is_valid_and_published_ones_mix_as_the_paper(name):
+  published = "captions" not in name and "demo" not in name
+  assert load(name).mixup.mode == "paper" or not published
 
 
 def test_overrides_take_the_type_of_their_key():

@@ -14,7 +14,7 @@ from rem_jax.configs import r2r_captions
 def get_config() -> ConfigDict:
   config = settings.defaults("matcher")
   config.update(r2r_captions.get_config(), method="matcher")
-  config.num_steps = 8_000
+  config.num_steps = 6_000
   config.mirror = True
   config.mixup.update(mode="online", key_edges=False)
   return config

@@ -1,6 +1,7 @@
 """Reads R2R annotation files and checks them against the graphs."""
 
 import math
+import os
 import pathlib
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -92,7 +93,7 @@ def read_records(
     seen.add(str(record.path_id))
     if record.scan not in scans:
       graph = scans_lib.connectivity_path(source_dir, record.scan)
-      if not graph.is_file():
+      if not os.path.isfile(graph):  # `Path` raises for a very long name.
         raise InputError(
           f"{where} is in scan {record.scan}: {graph} is missing"
         )

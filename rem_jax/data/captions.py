@@ -43,6 +43,12 @@ def embed(
   fitted = np.flatnonzero(in_training.repeat(len(_ROW_LABELS) * _SECTORS))
 
   weights = _tf_idf(captions, fitted)
+  if (words := weights.shape[1]) < width:
+    raise InputError(
+      f"{paths[training_scans[0]].parent}: the training captions use {words} "
+      f"words {_MIN_COUNT} times or more, too few for "
+      f"config.features.caption_width={width}"
+    )
   vectors = _principal_components(weights, fitted, width)
   vectors = vectors.reshape(len(places), len(_ROW_LABELS), _SECTORS, width)
   for place, sectors in zip(places, vectors, strict=True):
@@ -129,11 +135,6 @@ def _principal_components(
 ) -> np.ndarray:
   """Projects on the main axes, scaled to a root mean square of one half."""
   words = weights.shape[1]
-  if words < width:
-    raise InputError(
-      f"The training captions use {words} words {_MIN_COUNT} times or more, "
-      f"too few for config.features.caption_width={width}"
-    )
   sample = weights[fitted]
   mean = sample.mean(0)
   covariance = (sample.T @ sample).toarray() / len(fitted) - np.outer(

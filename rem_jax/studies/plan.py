@@ -27,7 +27,7 @@ class _Data(NamedTuple):
 _SCORED_ONCE = {"checkpoint_every": 10_000}
 _DATA = {
   "r2r": _Data("r2r_captions", _SCORED_ONCE | {"num_steps": 5_000}, 116, 7022),
-  "houses": _Data("demo", _SCORED_ONCE, 48, 360),
+  "houses": _Data("demo", _SCORED_ONCE | {"num_steps": 600}, 48, 360),
 }
 _UNALIGNED = {"mixup.align_orientation": False}
 _ANY_EDGE = {"mixup.mode": "online", "mixup.key_edges": False}

@@ -1,10 +1,12 @@
 import base64
 import json
+import zipfile
 
+import h5py
 import numpy as np
 import pytest
 
-from rem_jax.data import features
+from rem_jax.data import feature_files, features
 from rem_jax.runtime.errors import InputError
 
 VALUES = np.random.default_rng(0).random((2, 36, 4), np.float32)
@@ -63,8 +65,10 @@ def test_a_store_is_reused_until_its_source_changes(from_text, tmp_path):
     (line("a", VALUES[0] * np.nan), "viewpoint a of scan house has a NaN"),
     (line("a", VALUES[0] * 1e6), "too large for float16"),
     ("\n", "holds no features"),
+    ("<!DOCTYPE html>\n<p>Not found", "a web page, not the data"),
+    (line("a", np.zeros((36, 17_000))), "too long for 16,384 values"),
   ],
-  ids=range(7),
+  ids=range(9),
 )
 def test_bad_input_is_named_and_leaves_no_store(
   from_text, tmp_path, text, message
@@ -72,6 +76,46 @@ def test_bad_input_is_named_and_leaves_no_store(
   with pytest.raises(InputError, match=f"f.tsv: .*{message}"):
     from_text(text)
   assert not list(tmp_path.glob("cache/*/"))
+
+
+def write_zip(path, values):
+  with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+    archive.writestr("in/f.tsv", line("a", values[0]) + line("b", values[1]))
+    archive.writestr("__MACOSX/in/._f.tsv", "")
+
+
+def write_hdf5(path, values):
+  with h5py.File(path, "w") as archive:
+    for name, panorama in zip("ab", values, strict=True):
+      archive.create_dataset(f"house_{name}", data=panorama, compression="gzip")
+
+
+@pytest.mark.parametrize(
+  ("name", "write"), [("f.zip", write_zip), ("f.h5", write_hdf5)]
+)
+def test_other_formats(from_text, tmp_path, name, write):
+  def convert(**options):
+    return features.from_file(tmp_path / name, tmp_path / "cache", **options)
+
+  logits = np.full((2, 36, 3), 1e9)
+  write(tmp_path / name, np.dstack([VALUES, logits]))
+  assert convert(width=4).digest == from_text(GOOD).digest
+  assert convert(dtype="float32").width == 7
+  for options, message in [({}, "too large"), ({"width": 8}, "is only 7 wide")]:
+    with pytest.raises(InputError, match=f"{name}: viewpoint a .*{message}"):
+      convert(**options)
+  whole = (tmp_path / name).read_bytes()
+  for content, message in [(whole[:-99], "truncated"), (b"<html>", "web page")]:
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=f"{name}: .*{message}"):
+      convert(width=4)
+
+
+@pytest.mark.parametrize("shape", [(12, 4), (36, feature_files.MAX_WIDTH + 1)])
+def test_a_misshapen_hdf5_entry_is_named(tmp_path, shape):
+  write_hdf5(tmp_path / "f.h5", np.zeros((2, *shape)))
+  with pytest.raises(InputError, match=r"f.h5: `house_a` "):
+    features.from_file(tmp_path / "f.h5", tmp_path / "cache")
 
 
 def test_a_missing_viewpoint_is_named(from_text):

@@ -1,10 +1,13 @@
 """Source folders as users really have them, and as they really break."""
 
 import json
+import os
+import unicodedata
 
 import pytest
 
 from rem_jax import datasets
+from rem_jax.runtime import files
 from rem_jax.runtime.errors import InputError
 from tests.helpers import edit_json
 
@@ -90,3 +93,48 @@ def test_ordinary_resavings_change_nothing(editable_dir, corpus):
     text = json.dumps(json.loads(path.read_text()), indent=1) + "\n\n"
     path.write_text(text, encoding="utf-8-sig", newline="\r\n")
   assert datasets.read(editable_dir, "fgr2r").splits == corpus.splits
+
+
+@pytest.mark.parametrize(
+  ("graphs", "texts", "ending"),
+  [
+    ("connectivity", "tasks/R2R/data", ""),
+    ("connectivity", "data", ""),
+    ("datasets/R2R/connectivity", "datasets/R2R/annotations", "_enc"),
+  ],
+  ids=["EnvDrop", "Recurrent VLN-BERT", "DUET"],
+)
+def test_other_layouts(editable_dir, corpus, graphs, texts, ending):
+  os.renames(editable_dir / "connectivity", editable_dir / graphs)
+  for path in list(editable_dir.glob("annotations/*")):
+    if ending:
+      edit_json(path, first(instr_encodings=[[101, 102]]))
+    os.renames(path, editable_dir / texts / f"{path.stem}{ending}.json")
+  assert datasets.read(editable_dir, "fgr2r").splits == corpus.splits
+
+
+def test_accents_and_any_number_of_instructions(editable_dir):
+  texts = [unicodedata.normalize(form, "the café") for form in ("NFC", "NFD")]
+  edit_json(editable_dir / TRAIN, first(instructions=texts * 3))
+  episodes = datasets.read(editable_dir, None).splits["train"]
+  own = [e.instruction for e in episodes if e.path_id == episodes[0].path_id]
+  assert own == texts[:1] * 6
+
+
+def test_an_unreachable_goal_is_named(editable_dir, corpus):
+  def wall_in_the_goal(nodes):
+    ids = [node["image_id"] for node in nodes]
+    goal = ids.index(corpus.splits["train"][0].path[-1])
+    nodes[goal]["unobstructed"] = [False] * len(nodes)
+    for node in nodes:
+      node["unobstructed"][goal] = False
+
+  edit_json(editable_dir / GRAPH, wall_in_the_goal)
+  with pytest.raises(InputError, match=rf"{TRAIN}: path \d+: .*no way leads"):
+    datasets.read(editable_dir, None)
+
+
+def test_a_file_past_the_limit_is_not_read(editable_dir):
+  os.truncate(editable_dir / TRAIN, files.MAX_TEXT_BYTES + 1)
+  with pytest.raises(InputError, match=f"{TRAIN}: larger than the limit"):
+    datasets.read(editable_dir, None)

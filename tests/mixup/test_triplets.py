@@ -1,4 +1,4 @@
-"""Properties of every mixed episode, on generated houses, R2R and R4R."""
+"""Properties of stored and online splices, on generated houses, R2R and R4R."""
 
 import dataclasses
 import hashlib
@@ -14,6 +14,7 @@ from rem_jax.data.episodes import NO_CUT, Edge
 from rem_jax.data.scans import Scan
 from rem_jax.mixup import triplets
 from rem_jax.mixup.key_edges import key_edge
+from rem_jax.mixup.online import Mixer
 from rem_jax.world import geometry, guidance, walking
 from rem_jax.world.atlas import Atlas
 from tests.data.r4r_sources import joinable_houses
@@ -40,9 +41,21 @@ def r4r_sample(r4r):
   return dataclasses.replace(r4r, splits=splits)
 
 
-@pytest.fixture(params=["corpus", "r2r", "joined_houses", "r4r_sample"])
+@pytest.fixture(
+  scope="module",
+  params=[
+    *("corpus", "r2r", "joined_houses", "r4r_sample"),
+    *("corpus online", "r2r online", "joined_houses online"),
+  ],
+)
 def mixed_corpus(request):
-  return request.getfixturevalue(request.param)
+  name, _, online = request.param.partition(" ")
+  corpus = request.getfixturevalue(name)
+  if not online:
+    return corpus
+  mixer = Mixer(corpus.scans, corpus.splits["train"], key_edges=False)
+  mixed = mixer.draw(150, np.random.default_rng(0))
+  return dataclasses.replace(corpus, splits=corpus.splits | {"rem": mixed})
 
 
 def follow(corpus, episodes, **options):

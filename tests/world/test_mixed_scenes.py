@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from rem_jax.data.episodes import Edge, Join
+from rem_jax.mixup.online import Mixer
 from rem_jax.world import guidance, rewards, walking
 from rem_jax.world.atlas import Atlas
 from rem_jax.world.tables import NO_EDGE, STOP
@@ -45,6 +46,17 @@ def explicit_graph(corpus, atlas, join):
   return graph
 
 
+def explicit_ndtw(graph, walk, path):
+  cost = np.full((len(walk) + 1, len(path) + 1), np.inf)
+  cost[0, 0] = 0
+  for j, place in enumerate(path):
+    metres = nx.single_source_dijkstra_path_length(graph, place)
+    for i, visited in enumerate(walk):
+      before = min(cost[i, j], cost[i + 1, j], cost[i, j + 1])
+      cost[i + 1, j + 1] = metres[visited] + before
+  return np.exp(-cost[-1, -1] / (3 * len(path)))
+
+
 def repeated(tree, count):
   return jax.tree.map(lambda x: np.broadcast_to(x, (count, *x.shape)), tree)
 
@@ -76,12 +88,19 @@ def test_neighbours_and_distances_equal_networkx(any_corpus):
       )
 
 
-def test_rewards_of_random_walks_equal_networkx(corpus):
-  episodes = corpus.splits["rem"][:60]
-  atlas = Atlas(corpus.scans.values(), {e.join for e in episodes})
+@pytest.mark.parametrize("online", [False, True])
+def test_rewards_of_random_walks_equal_networkx(any_corpus, online):
+  corpus, scans = any_corpus, any_corpus.scans.values()
+  if online:
+    mixer = Mixer(corpus.scans, corpus.splits["train"][::3], key_edges=False)
+    episodes = mixer.draw(60, np.random.default_rng(0))
+    atlas = Atlas(scans, cuts=mixer.targets)
+  else:
+    episodes = corpus.splits["rem"][:60]
+    atlas = Atlas(scans, {e.join for e in episodes})
   tasks = wordless_tasks(atlas, episodes)
   rng = np.random.default_rng(0)
-  walks, expected = [], []
+  walks, expected, ndtw = [], [], []
   for episode, goal in zip(episodes, tasks.goal.tolist(), strict=True):
     graph = explicit_graph(corpus, atlas, episode.join)
     true = nx.single_source_dijkstra_path_length(graph, goal)
@@ -91,15 +110,18 @@ def test_rewards_of_random_walks_equal_networkx(corpus):
     moves = [np.sign(true[a] - true[b]) for a, b in itertools.pairwise(walk)]
     expected.append([*moves, 2 if true[walk[-1]] < 3 else -2])
     walks.append([*walk, walk[-1]])
+    path = [atlas.numbers[place] for place in episode.places()]
+    ndtw.append(explicit_ndtw(graph, walk, path))
   stops = repeated(np.arange(13) == 12, len(walks))
 
   def progress(world, task, walk, stops):
-    return rewards.rewards(
-      "progress", rewards.standing(world, task, walk), stops
-    )
+    standing = rewards.standing(world, task, walk)
+    return rewards.rewards("progress", standing, stops), standing.ndtw[-2]
 
   earned = batched(progress, labelled_world(atlas))
-  np.testing.assert_array_equal(earned(tasks, np.array(walks), stops), expected)
+  paid, fidelity = earned(tasks, np.array(walks), stops)
+  np.testing.assert_array_equal(paid, expected)
+  np.testing.assert_allclose(fidelity, ndtw, atol=1e-5)
 
 
 @pytest.mark.parametrize("aligned", [True, False])

@@ -15,7 +15,7 @@ function score(episode, metric) {
 function outcome(episode) {
   if (!episode.scores) return "Not scored";
   if (score(episode, "success")) return "Success";
-  return score(episode, "oracle_success") ? "Passed the goal" : "Never near the goal";
+  return score(episode, "oracle_success") ? "Came near the goal" : "Never near the goal";
 }
 
 function percent(share) {
@@ -63,7 +63,6 @@ function episodeDrawing(episode, step) {
     marks: {
       lines: [
         { edges: steps(path), ...REFERENCE },
-        // The rest of the walk keeps the frame still from step to step.
         { edges: steps(walk), ...WALK, opacity: step == null ? 1 : 0.2 },
         { edges: step == null ? [] : steps(walked), ...WALK },
         ...moves,

@@ -17,9 +17,13 @@ function wrap(parts, width, size) {
     const plain = text.replace(/[\s\p{Cc}\uFFFE\uFFFF]+/gu, " ");
     for (const word of plain.match(/ ?[^ ]{1,40}| /gu) ?? []) {
       const needed = textWidth(word, size);
-      if (used + needed > width) [used] = [0, lines.push([])];
-      lines.at(-1).push([word, colour]);
-      used += needed;
+      if (used + needed > width) {
+        lines.push([[word.trimStart(), colour]]);
+        used = needed;
+      } else {
+        lines.at(-1).push([word, colour]);
+        used += needed;
+      }
     }
   }
   return lines;

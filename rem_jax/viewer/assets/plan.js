@@ -47,7 +47,7 @@ function drawPlan(layout, marks, width, whole) {
 
   const columns = Math.min(layers.length, 2);
   const w = (width - PANEL.gap * (columns - 1)) / columns;
-  const h = Math.max(220, Math.min(400, (w * high) / wide));
+  const h = Math.max(280, Math.min(400, (w * high) / wide));
   const scale = Math.min(w / wide, h / high);
   const pixel = (i) => [
     w / 2 + scale * (nodes[i].x - (xs[0] + xs[1]) / 2),

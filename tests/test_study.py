@@ -1,0 +1,62 @@
+"""The navigation study: its plan, its jobs and its report."""
+
+import sys
+
+import numpy as np
+import pytest
+
+from rem_jax.runtime.errors import InputError
+from rem_jax.runtime.statistics import Bootstrap
+from rem_jax.studies import jobs, plan, report
+from rem_jax.studies.measuring import Measured
+from tests.helpers import assert_refused, command
+
+
+@pytest.mark.parametrize("data", ["houses", "r2r"])
+def test_every_arm_has_its_own_settings_and_folder(data):
+  arms = {arm for arms in plan.parts(data).values() for arm in arms}
+  assert len({arm.folder for arm in arms}) == len(arms)
+  assert len({arm.settings(0, {}) for arm in arms}) == len(arms)
+  assert {arm.settings(2, {"batch_size": "3"}).batch_size for arm in arms} == {
+    3
+  }
+
+
+def test_the_report_tells_gains_from_noise(tmp_path):
+  parts, rng = plan.parts("houses"), np.random.default_rng(0)
+  houses, luck = Bootstrap(np.arange(600) % 30), rng.random((3, 600))
+
+  def measured(arm):
+    wins = 1.0 * (luck < {"paper": 0.7, "blind": 0.1}.get(arm.variant, 0.5))
+    one = Measured(houses, {"success": wins, "spl": wins})
+    return {"val_seen": one, "val_unseen": one}
+
+  study = {arm: measured(arm) for arms in parts.values() for arm in arms}
+  lines = report.write(parts, study, None, tmp_path).splitlines()
+  for label, cells in [
+    ("The paper's", ["holds", "58.2, 48.6, 44.8"]),
+    ("Online", ["+0.0", "noise"]),
+    ("no vision", ["worse"]),
+  ]:
+    row = next(line for line in lines if line[:1] == "|" and label in line)
+    assert all(cell in row for cell in cells), row
+  assert {path.suffix for path in tmp_path.iterdir()} == {".md", ".png"}
+
+
+def test_a_failed_job_stops_the_study(tmp_path):
+  finished = []
+
+  def job(code):
+    line = [sys.executable, "-c", code]
+    return jobs.Job(
+      "job", line, tmp_path / "log", lambda: finished.append(code)
+    )
+
+  with pytest.raises(InputError, match="the cause"):
+    jobs.run([job("1"), job("exit('the cause')"), job("2")], 1)
+  assert finished == ["1"]
+
+
+def test_a_wrong_part_is_refused(tmp_path):
+  result = command("study", f"--workdir={tmp_path}", "--only=table5")
+  assert_refused(result, "--only: choose from")
