@@ -25,6 +25,13 @@ jax.config.update("jax_traceback_in_locations_limit", 0)
 jax.config.update("jax_num_cpu_devices", 4)
 jax.config.update("jax_default_matmul_precision", "highest")
 
+# These files go first, so that no worker is left with one at the end.
+SLOW = "test_learning", "test_survival", "test_gradients", "test_commands"
+
+
+def pytest_collection_modifyitems(items):
+  items.sort(key=lambda item: item.path.stem not in SLOW)
+
 
 @pytest.fixture(scope="session")
 def test_data():

@@ -109,7 +109,7 @@ def parts(data: str) -> dict[str, list[Arm]]:
   modes = "off paper online_key_edges online online_learned blind"
   points = [point(data, line, ratio) for line in LINES for ratio in RATIOS]
   return {
-    "r2r": arms("off paper online blind", "r2r"),
+    "r2r": arms("off paper online", "r2r"),
     "modes": arms(modes),
     "table3": arms("off unaligned_0_views unaligned 0_views paper"),
     "table4": arms("0_views 1_views 2_views paper 4_views"),
