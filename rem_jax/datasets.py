@@ -47,13 +47,24 @@ DATASETS = {
 }
 
 
+def named(name: str) -> Dataset:
+  if name not in DATASETS:
+    raise InputError(f"--dataset={name}: choose from {', '.join(DATASETS)}")
+  return DATASETS[name]
+
+
 @bulk.allocation()
 def read(
-  source_dir: pathlib.Path, alignment: str | None, benchmark: Benchmark = "r2r"
+  source_dir: pathlib.Path,
+  alignment: str | None,
+  benchmark: Benchmark = "r2r",
+  *,
+  mixed: bool = True,
 ) -> Corpus:
-  """Reads a source folder and, given a kind of alignment, adds the triplets.
+  """Reads a source folder and, given a kind of alignment, adds the cuts.
 
   For `ANY` in a folder without an alignment file, the aligner makes the cuts.
+  With `mixed`, the paper's triplets are made from them.
   """
   names = _splits(source_dir, benchmark)
   from_file = alignment and alignments.resolve(source_dir, alignment)
@@ -61,10 +72,9 @@ def read(
   splits = corpus.splits
   if alignment and not from_file:
     splits["train"] = aligner.align(corpus.scans, splits["train"])
-  if alignment and (
-    mixed := triplets.mix(corpus.scans, splits["train"], _RECIPES[benchmark])
-  ):
-    splits = splits | {MIXED_SPLIT: mixed}
+  if alignment and mixed:
+    made = triplets.mix(corpus.scans, splits["train"], _RECIPES[benchmark])
+    splits = splits | ({MIXED_SPLIT: made} if made else {})
   return dataclasses.replace(
     corpus, splits=splits, digest=digest(source_dir, alignment, benchmark)
   )

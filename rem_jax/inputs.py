@@ -111,14 +111,15 @@ def load_corpus(
   learned = alignments.resolve(source_dir, dataset.alignment) is None
   if mixes and mixup.alignment == "dataset" and learned:
     print("There is no alignment file, so the aligner cuts the instructions.")
+  stored = settings.uses_stored_triplets
   if where.tfds:
     from tfds_builders import loading
 
-    splits = ["train", datasets.MIXED_SPLIT, *held_out]
+    splits = ["train", *[datasets.MIXED_SPLIT] * stored, *held_out]
     name = settings.dataset
     return loading.load_corpus(name, source_dir, where.data_dir, splits)
   alignment = dataset.alignment if mixes else None
-  return datasets.read(source_dir, alignment, dataset.benchmark)
+  return datasets.read(source_dir, alignment, dataset.benchmark, mixed=stored)
 
 
 def load_features(

@@ -10,12 +10,8 @@ import pathlib
 
 from absl import flags
 
-from rem_jax import datasets
-from rem_jax.data import predictions
-from rem_jax.data.episodes import has_goals
 from rem_jax.runtime import cli, results
 from rem_jax.runtime.errors import InputError
-from rem_jax.world import metrics
 
 _SOURCE_DIR = flags.DEFINE_string(
   "source_dir", None, "Holds annotations/ and connectivity/.", required=True
@@ -23,15 +19,20 @@ _SOURCE_DIR = flags.DEFINE_string(
 _SPLIT = flags.DEFINE_string(
   "split", None, "Such as val_unseen.", required=True
 )
-_DATASET = flags.DEFINE_enum(
-  "dataset", "rem_r2r", list(datasets.DATASETS), "What the predictions are for."
+_DATASET = flags.DEFINE_string(
+  "dataset", "rem_r2r", "What the predictions are for, such as rem_r4r."
 )
 _JSON = flags.DEFINE_bool("json", False, "Print JSON instead of a table.")
 
 
 def main(arguments: list[str]) -> None:
-  split = _SPLIT.value
-  benchmark = datasets.DATASETS[_DATASET.value].benchmark
+  # Imported here, so that --help and mistyped flags answer at once.
+  from rem_jax import datasets
+  from rem_jax.data import predictions
+  from rem_jax.data.episodes import has_goals
+  from rem_jax.world import metrics
+
+  split, benchmark = _SPLIT.value, datasets.named(_DATASET.value).benchmark
   corpus = datasets.read_splits(cli.local_path(_SOURCE_DIR), [split], benchmark)
   episodes = corpus.splits[split]
   if not has_goals(episodes):

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import msgspec
 from ml_collections import ConfigDict
 
+from rem_jax import datasets
 from rem_jax.agents.follower import FollowerSpec
 from rem_jax.agents.matcher import MatcherSpec
 from rem_jax.agents.speaker import SpeakerSpec
@@ -101,6 +102,13 @@ class Settings:
   best_split: Literal["val_seen", "val_unseen"] = "val_unseen"
   best_metric: Metric = "success"
   scored_checkpoint: Literal["best", "last"] = "best"
+
+  @property
+  def uses_stored_triplets(self) -> bool:
+    """Whether the data set's own mixed split is what these settings make."""
+    mixup, stored = self.mixup, datasets.DATASETS[self.dataset].recipe
+    as_stored = mixup.alignment == "dataset" and mixup.recipe == stored
+    return mixup.mode == "paper" and as_stored
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -34,12 +34,9 @@ def select(
     chosen = aligner.align(corpus.scans, chosen)
   mixers = []
   if mixup.mode == "paper":
-    stored = mixup.alignment == "dataset" and (
-      mixup.recipe == datasets.DATASETS[settings.dataset].recipe
-    )
     mixed = (
       corpus.splits.get(datasets.MIXED_SPLIT, [])
-      if stored
+      if settings.uses_stored_triplets
       else triplets.mix(corpus.scans, chosen, mixup.recipe)
     )
     _check_mixed(len(mixed), "training")

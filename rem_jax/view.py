@@ -27,8 +27,8 @@ _FEATURES = flags.DEFINE_string(
 _SPLIT = flags.DEFINE_string(
   "split", None, "The one split to show. Default: all that there are."
 )
-_DATASET = flags.DEFINE_enum(
-  "dataset", "rem_r2r", ["rem_r2r", "rem_r4r"], "Without --workdir."
+_DATASET = flags.DEFINE_string(
+  "dataset", "rem_r2r", "Without --workdir: rem_r4r for R4R."
 )
 _PROBABILITIES = flags.DEFINE_bool(
   "probabilities", True, "Run the workdir's agent again, for its probabilities."

@@ -20,7 +20,7 @@ def predicted(
   records = predictions.read(path)
   if not records:
     raise InputError(f"{path}: holds no trajectories")
-  benchmark = datasets.DATASETS[dataset].benchmark
+  benchmark = datasets.named(dataset).benchmark
   first, has_test = records[0], annotations.annotation_path(source_dir, "test")
   tests = ["test"] * (benchmark == "r2r" and has_test.exists())
   for name in [split] if split else [*VALIDATION_SPLITS, *tests, "train"]:
@@ -45,7 +45,7 @@ def walked(
 
 def mixed(source_dir: pathlib.Path, dataset: str) -> Contents:
   """Shows the paper's mixing."""
-  kind = datasets.DATASETS[dataset]
+  kind = datasets.named(dataset)
   corpus = datasets.read(source_dir, kind.alignment, kind.benchmark)
   if datasets.MIXED_SPLIT not in corpus.splits:
     raise InputError(f"{source_dir}: no two training scans can be mixed")

@@ -13,7 +13,7 @@ from rem_jax import datasets
 from rem_jax.data.episodes import NO_CUT, Edge
 from rem_jax.data.scans import Scan
 from rem_jax.mixup import triplets
-from rem_jax.mixup.key_edges import key_edge
+from rem_jax.mixup.key_edges import key_edge, vertex_betweenness
 from rem_jax.mixup.online import Mixer
 from rem_jax.world import geometry, guidance, walking
 from rem_jax.world.atlas import Atlas
@@ -206,6 +206,13 @@ def test_key_edge_is_the_most_crossed_of_the_central_ones():
   assert key_edge(scan, in_a_room + corridor) == Edge("s", "07", "08")
   assert key_edge(scan, in_a_room + corridor[:1]) == Edge("s", "06", "07")
   assert key_edge(scan, in_a_room) is None
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_vertex_betweenness_is_that_of_networkx(seed):
+  graph = nx.gnm_random_graph(3 + 8 * seed, 2 + 9 * seed, seed)
+  found = vertex_betweenness(graph, nx.edge_betweenness_centrality(graph))
+  assert found == pytest.approx(nx.betweenness_centrality(graph), abs=1e-14)
 
 
 def test_mixing_depends_on_the_seed_but_not_on_record_order(corpus):
