@@ -3,7 +3,7 @@
 # Optax, Orbax, PyTorch, sacreBLEU, safetensors and pytest, but no network.
 #
 #   launch/gpu_check.sh pack TEST_DATA   here, in the root: fills .carry/ (about 10 MB)
-#   launch/gpu_check.sh run OUTPUT_DIR   there, in the root: tests, benchmark, profile, training
+#   launch/gpu_check.sh run OUTPUT_DIR   there, in the root: tests, benchmarks, profiles
 #   launch/gpu_check.sh exec COMMAND...  there: any command, with the packed files
 set -euo pipefail
 
@@ -31,24 +31,38 @@ unpack() {
   export PYTHONUNBUFFERED=1 XLA_PYTHON_CLIENT_PREALLOCATE=false
 }
 
+bench() {
+  python3 -m rem_jax.bench --source_dir="$REM_JAX_TEST_DATA/data/r2r" --notfds --json "$@"
+}
+
 run() {
-  local source=--source_dir=$REM_JAX_TEST_DATA/data/r2r
-  XLA_FLAGS= python3 -m pytest -q -n 4 -W ignore tests/agents tests/training tests/world \
-    tests/runtime/test_ragged.py tests/runtime/test_noise.py \
-    tests/blocks/test_models.py
-  python3 -m rem_jax.bench "$source" --repeats=50 --json | tee "$1/bench.json"
-  python3 -m rem_jax.bench "$source" --only=ilrl_update --repeats=5 \
-    --profile_dir="$unpacked/trace"
-  tar --create --gzip --file "$1/trace.tar.gz" --directory "$unpacked" trace
-  time python3 -m rem_jax.main --config=r2r_captions "$source" --notfds \
-    --data_dir="$unpacked/cache" --workdir="$unpacked/r2r_captions"
-  cp "$unpacked/r2r_captions/results.json" "$1"
-  for config in unlabeled_bisk unlabeled_best; do
-    time python3 -m blocks_jax.main --config=$config --config.members=5 --notfds \
-      --source_dir="$REM_JAX_TEST_DATA/data/blocks" \
-      --data_dir="$unpacked/cache" --workdir="$unpacked/$config"
-    cp "$unpacked/$config/metrics.jsonl" "$1/$config.jsonl"
+  local updates=ilrl_update,back_translation_update,vlnbert_update
+  local -A timed=(
+    [untrained]="--only=$updates,speaker_update,evaluation,ilrl_paper_update,ilrl_online_update"
+    [trained]="--only=$updates --mean_steps=6.5 --longest_steps=15"
+    [bfloat16]="--only=$updates --config.precision=bfloat16"
+  )
+  # Compiling takes most of the time, so first fill the cache side by side.
+  local jobs=() kind name only flags
+  for kind in "${!timed[@]}"; do
+    read -r only flags <<<"${timed[$kind]#--only=}"
+    for name in ${only//,/ }; do
+      bench --only="$name" --repeats=1 $flags >>"$1/compiling.jsonl" &
+      jobs+=($!)
+    done
   done
+  XLA_FLAGS= python3 -m pytest -q -n 3 -W ignore tests/agents tests/training \
+    tests/runtime/test_{ragged,noise}.py tests/blocks/test_models.py &
+  for job in "${jobs[@]}" $!; do
+    wait "$job"
+  done
+
+  for kind in "${!timed[@]}"; do
+    bench ${timed[$kind]} --repeats=50 | tee "$1/$kind.json"
+  done
+  bench --only=start | tee "$1/start.json"
+  bench --only=ilrl_update,vlnbert_update --repeats=5 --profile_dir="$unpacked/trace"
+  tar --create --gzip --file "$1/trace.tar.gz" --directory "$unpacked" trace
 }
 
 case ${1:-} in
