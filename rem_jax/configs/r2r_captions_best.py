@@ -14,7 +14,9 @@ from rem_jax.configs import r2r_captions
 def get_config() -> ConfigDict:
   config = settings.defaults("matcher")
   config.update(r2r_captions.get_config(), method="matcher")
-  config.num_steps = 6_000
+  config.num_steps = 3_000
   config.mirror = True
-  config.mixup.update(mode="online", key_edges=False)
+  config.mixup.mode = "off"
+  # With less, a greedy agent often circles, since a wrong stop is punished.
+  config.objective.imitation_weight = 0.4
   return config
