@@ -41,6 +41,7 @@ class Features:
 class Mixup(Recipe):
   mode: Literal["off", "paper", "online"] = "paper"
   online_share: Share = 1 / 3  # Of each minibatch, as in the paper's mix.
+  online_edges: Literal["any", "key"] = "any"
   alignment: Literal["dataset", "learned"] = "dataset"
   align_orientation: bool = True
   replaced_columns: Annotated[int, msgspec.Meta(ge=0, le=4)] = 3
@@ -48,6 +49,11 @@ class Mixup(Recipe):
   def __post_init__(self) -> None:
     if self.mode == "online" and not self.splice:
       raise ValueError("online mixing always splices")
+
+  @property
+  def at_key_edges(self) -> bool:
+    online = self.mode == "online"
+    return self.online_edges == "key" if online else self.key_edges
 
   @property
   def recipe(self) -> Recipe:

@@ -46,7 +46,7 @@ def select(
     if extra and not isinstance(settings, EnvDropSettings):
       pools["augmented"] = aligner.align(corpus.scans, _sample(extra))
     for name, pool in pools.items():
-      mixers.append(Mixer(corpus.scans, pool, key_edges=mixup.key_edges))
+      mixers.append(Mixer(corpus.scans, pool, key_edges=mixup.at_key_edges))
       _check_mixed(len(mixers[-1]), name)
   longest = max(chosen, key=lambda episode: len(episode.path))
   _check_cap(
@@ -65,7 +65,7 @@ def _check_mixed(count: int, name: str) -> None:
     raise InputError(
       f"No two {name} scans can be mixed: that takes edges of one slope "
       "at which an aligned instruction can be cut. Try "
-      "--config.mixup.key_edges=false or --config.mixup.mode=off."
+      "--config.mixup.mode=online or --config.mixup.mode=off."
     )
 
 

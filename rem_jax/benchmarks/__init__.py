@@ -23,9 +23,7 @@ BENCHMARKS: dict[str, Workload] = {
   ),
   "evaluation": Evaluation(settings=_ILRL, repeats=3),
   "ilrl_paper_update": Update(settings=Settings()),
-  "ilrl_online_update": Update(
-    settings=Settings(mixup=Mixup(mode="online", key_edges=False))
-  ),
+  "ilrl_online_update": Update(settings=Settings(mixup=Mixup(mode="online"))),
   "start": Start(settings=Settings(num_steps=5, log_every=1)),
 }
 # `start` writes gigabytes of temporary files.

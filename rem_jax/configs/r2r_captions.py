@@ -1,8 +1,8 @@
-"""A laptop-sized IL+RL+REM agent on real R2R, seeing captions of the views.
+"""A laptop-sized IL+RL agent on real R2R, seeing captions of the views.
 
   python -m rem_jax.main --config=r2r_captions --workdir=runs/r2r_captions
 
-About 10 minutes on two CPU cores, to 47-49% success on val_unseen.
+About 10 minutes on two CPU cores, to about 51% success on val_unseen.
 """
 
 from ml_collections import ConfigDict
@@ -14,6 +14,7 @@ def get_config() -> ConfigDict:
   config = settings.defaults()
   config.num_steps = 10_000
   config.scored_checkpoint = "last"
+  config.mixup.mode = "off"  # At this size it does not help (docs/study.md).
   config.features.path = "captions"
   config.agent.update(
     word_width=64,

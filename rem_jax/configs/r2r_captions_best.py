@@ -2,7 +2,8 @@
 
   python -m rem_jax.main --config=r2r_captions_best --workdir=runs/best
 
-TBD
+Under five minutes on one CPU core, to about 50% success and 46% SPL on
+val_unseen. Longer runs gave no more (docs/results.md).
 """
 
 from ml_collections import ConfigDict
@@ -14,9 +15,10 @@ from rem_jax.configs import r2r_captions
 def get_config() -> ConfigDict:
   config = settings.defaults("matcher")
   config.update(r2r_captions.get_config(), method="matcher")
-  config.num_steps = 3_000
+  config.num_steps = 1_500
+  config.checkpoint_every = 500
   config.mirror = True
-  config.mixup.mode = "off"
+  config.mixup.mode = "online"
   # With less, a greedy agent often circles, since a wrong stop is punished.
-  config.objective.imitation_weight = 0.4
+  config.objective.imitation_weight = 0.3
   return config

@@ -2,8 +2,8 @@
 
   python -m rem_jax.main --config=r2r_captions_envdrop --workdir=runs/envdrop
 
-About 36 minutes on two CPU cores, to 49% success on val_unseen, which is no
-better than the agent that it starts from.
+About 36 minutes on two CPU cores. With --config.mixup.mode=paper it reached 49%
+success on val_unseen, no better than the agent that it started from.
 """
 
 from ml_collections import ConfigDict

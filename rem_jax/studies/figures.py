@@ -21,9 +21,10 @@ LINE_LABELS = {
 def by_amount(study: Study, baseline: Arm) -> Figure:
   figure, axes = _figure("Added data, relative to half the training set")
   for i, (line, label) in enumerate(LINE_LABELS.items()):
-    arms = [plan.point(baseline.data, line, ratio) for ratio in plan.RATIOS]
+    ratios = plan.LINES[line]
+    arms = [plan.point(baseline.data, line, ratio) for ratio in ratios]
     # Shifted a little, so that the intervals do not hide each other.
-    places = np.add(plan.RATIOS, 0.012 * (i - 1.5))
+    places = np.add(ratios, 0.012 * (i - 1.5))
     _plot(axes, places, study, arms, baseline, label)
   axes.plot(1, _papers_gain("paper", "off"), "kD", label="Paper: REM")
   axes.set_xticks(plan.RATIOS)

@@ -10,10 +10,15 @@ from rem_jax.runtime import config as config_lib
 from rem_jax.settings import Settings
 
 RATIOS = (0.25, 0.5, 1.0)
-# Figure 7's lines. The last two need a speaker.
+# Figure 7's lines and their ratios. The last two need a speaker, and are slow.
 SCENES, DATA = "more_scenes", "more_data"
 BACK_TRANSLATION, ENVDROP = "back_translation", "envdrop"
-LINES = SCENES, DATA, BACK_TRANSLATION, ENVDROP
+LINES = {
+  SCENES: RATIOS,
+  DATA: RATIOS,
+  BACK_TRANSLATION: RATIOS[::2],
+  ENVDROP: RATIOS[::2],
+}
 
 
 class _Data(NamedTuple):
@@ -30,14 +35,14 @@ _DATA = {
   "houses": _Data("demo", _SCORED_ONCE | {"num_steps": 600}, 48, 360),
 }
 _UNALIGNED = {"mixup.align_orientation": False}
-_ANY_EDGE = {"mixup.mode": "online", "mixup.key_edges": False}
+_ONLINE = {"mixup.mode": "online"}
 _OFF = {"mixup.mode": "off"}
 _VARIANTS: dict[str, dict[str, Any]] = {
   "off": _OFF,
   "paper": {},
-  "online_key_edges": {"mixup.mode": "online"},
-  "online": _ANY_EDGE,
-  "online_learned": _ANY_EDGE | {"mixup.alignment": "learned"},
+  "online_key_edges": _ONLINE | {"mixup.online_edges": "key"},
+  "online": _ONLINE,
+  "online_learned": _ONLINE | {"mixup.alignment": "learned"},
   "blind": _OFF | {"features.blind": True},
   "unaligned_0_views": _UNALIGNED | {"mixup.replaced_columns": 0},
   "unaligned": _UNALIGNED,
@@ -64,7 +69,7 @@ class Arm(NamedTuple):
 
     def configured(name: str, keys: Mapping[str, Any]) -> Any:
       config = config_lib.load(name, "rem_jax.configs")
-      mixing = {"mixup.mode": "paper", "mixup.key_edges": True}
+      mixing = {"mixup.mode": "paper"}
       config.update_from_flattened_dict(mixing | data.keys | dict(keys))
       config.seed = config.mixup.seed = seed
       config.mixup.update(num_scenes=round(scenes), num_instructions=amount)
@@ -107,7 +112,7 @@ def parts(data: str) -> dict[str, list[Arm]]:
     return [Arm(data, variant) for variant in variants.split()]
 
   modes = "off paper online_key_edges online online_learned blind"
-  points = [point(data, line, ratio) for line in LINES for ratio in RATIOS]
+  points = [point(data, line, ratio) for line in LINES for ratio in LINES[line]]
   return {
     "r2r": arms("off paper online", "r2r"),
     "modes": arms(modes),

@@ -161,7 +161,7 @@ def _mixing(settings: Settings, corpus: Corpus) -> splices.Mixing | None:
   if mixers:
     rng, total = np.random.default_rng(settings.seed), len(mixers[0])
     mixed = list(set(mixers[0].draw(splices.MAX_SHOWN, rng)))
-  key_edges = settings.mixup.key_edges
+  key_edges = settings.mixup.at_key_edges
   return splices.mixing(
     corpus.scans, training, mixed, key_edges=key_edges, total=total
   )
