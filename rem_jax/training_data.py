@@ -64,8 +64,8 @@ def _check_mixed(count: int, name: str) -> None:
   if not count:
     raise InputError(
       f"No two {name} scans can be mixed: that takes edges of one slope "
-      "at which an aligned instruction can be cut. Try "
-      "--config.mixup.mode=online or --config.mixup.mode=off."
+      "at which an aligned instruction can be cut. Online mixing has the "
+      "most edges to choose from; --config.mixup.mode=off needs none."
     )
 
 
