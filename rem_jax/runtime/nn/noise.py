@@ -90,7 +90,7 @@ class Noise:
   ) -> Int[Array, "B *R"]:
     """Samples each row's softmax, by the Gumbel trick."""
     uniform = self.uniform(name, logits.shape[1:])
-    return (logits - jnp.log(-jnp.log(uniform))).argmax(-1)
+    return written_out(logits - jnp.log(-jnp.log(uniform))).argmax(-1)
 
   def _bits(
     self,
