@@ -15,15 +15,18 @@ from rem_jax.studies import plan
 
 _FLAGS = SweepFlags()
 _ONLY = flags.DEFINE_list(
-  "only", [], f"The parts to run, in order. Some of {', '.join(plan.PARTS)}."
+  "only",
+  [],
+  f"The parts to run, in order. Some of {', '.join(plan.PARTS)}. It also takes "
+  "single settings, such as templates_7022, and speaker.",
 )
 _SEEDS = flags.DEFINE_integer("seeds", 3, "Runs of each setting.", 1, 100)
 
 
 def main(_: list[str]) -> None:
   parts, workdir = _ONLY.value or list(plan.PARTS), _FLAGS.local_workdir
-  if not set(parts) <= set(plan.PARTS):
-    raise InputError(f"--only: choose from {', '.join(plan.PARTS)}")
+  if not set(parts) <= set(plan.CHOICES):
+    raise InputError(f"--only: choose from {', '.join(plan.CHOICES)}")
   # Imported here, so that --help and mistyped flags answer at once.
   from rem_jax.run.locations import Locations
   from rem_jax.runtime import jobs

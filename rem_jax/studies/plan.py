@@ -64,15 +64,14 @@ SPEAKER = Arm(
   "Speaker",
   _OFF
   | {
-    "num_steps": 2_500,
-    "batch_size": 256,
-    "checkpoint_every": 500,
+    "num_steps": 4_000,
+    "batch_size": 64,
+    "checkpoint_every": 1_000,
     "max_tokens": 64,
     "best_split": "val_seen",
     "back_translation.start_from": "best",
     "speaker.word_width": 128,
     "speaker.hidden_width": 256,
-    "speaker.dropout": 0.4,
     "speaker_optimizer.learning_rate": 3e-3,
     "augmented.num_paths": amount(max(LINES[SPOKEN])),
   },
@@ -198,4 +197,10 @@ PARTS = {
   "alignment": _part("Without an alignment file", "online learned"),
   "table3_paper": _table3("paper", "the paper's"),
   "table4_paper": _table4("paper", "the paper's"),
+}
+# What --only takes, with the arms of each. The speaker has runs of its own.
+CHOICES: dict[str, list[str]] = {
+  **{name: part.arms for name, part in PARTS.items()},
+  **{name: [name] for name in ARMS},
+  "speaker": [],
 }

@@ -34,15 +34,13 @@ class Layout:
       arm for arm in plan.ARMS if (self._workdir / RECORDS / arm).exists()
     ]
 
-  def needed(self, parts: Iterable[str]) -> list[Run]:
+  def needed(self, choices: Iterable[str]) -> list[Run]:
     """Lists each run once, with an arm's seeds together."""
     runs: dict[str, Run] = {}
-    for part in parts:
-      names = plan.PARTS[part].arms
-      own = [run for name in names for run in self.of(name)]
-      if any(run.after for run in own):
-        speaker, judge = self._speaking()
-        own = [speaker, *own, judge]
+    for choice in choices:
+      own = [run for name in plan.CHOICES[choice] for run in self.of(name)]
+      if choice == SPEAKER or any(run.after for run in own):
+        own = [*self._speaking(), *own]
       runs |= {run.name: run for run in own}
     return list(runs.values())
 
