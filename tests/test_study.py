@@ -47,6 +47,19 @@ def test_parts_run_in_the_order_given_with_an_arms_seeds_together(tmp_path):
   ]
 
 
+def test_single_settings_and_the_speaker_can_be_chosen(tmp_path):
+  def chosen(*names):
+    return [run.name for run in runs.Layout(tmp_path, {}, 1).needed(names)]
+
+  speaking = ["speaker/seed1", "judge/seed1"]
+  assert len(plan.CHOICES) == len(plan.PARTS) + len(plan.ARMS) + 1
+  assert chosen("fixed", "speaker") == ["fixed/seed1", *speaking]
+  assert chosen("back_translation_7022") == [
+    *speaking,
+    "back_translation_7022/seed1",
+  ]
+
+
 def test_the_report_tells_gains_from_noise_and_says_what_is_missing(tmp_path):
   luck = np.random.default_rng(0).random((3, 30)) / 10
 
