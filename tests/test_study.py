@@ -115,6 +115,11 @@ def test_back_translation_gets_a_speaker_and_a_judge(houses_dir, tmp_path):
   assert "Can the speaker be followed?" in result.stdout
   assert "missing" not in result.stdout
 
+  for path in (tmp_path / "study/finished/spoken").glob("train_*.json"):
+    path.unlink()
+  again = study(houses_dir, tmp_path / "study", "--minutes=0")
+  assert "| 7,022 back-translated | 1 |" in again.stdout, again.stderr
+
 
 def test_a_users_report_is_not_overwritten(tmp_path):
   (tmp_path / "report.md").write_text("# My thesis")

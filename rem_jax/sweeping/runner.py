@@ -121,7 +121,8 @@ class Runner:
 
   def _digests(self, run: Run) -> dict[str, str]:
     digests = self._data(run.settings).digests
-    if not (name := run.settings.augmented.path):
+    # A file that another run makes is large, and need not travel with records.
+    if run.after or not (name := run.settings.augmented.path):
       return digests
     path = gcs.local_copy(storage.locate(name))
     return digests | {"augmented": files.digest([path])}
