@@ -84,9 +84,9 @@ def _with_items(subscripts: str, x: Array, items: Array) -> Array:
   x, items, backend = operand(x), operand(items), jax.default_backend()
   if backend == "cpu":
     # It has no fast kernel for a vector of bfloat16.
-    return jnp.einsum(
-      subscripts, widened(x), widened(items), precision="highest"
-    )
+    # Written out, x and the slope let the items' gradient be vectorised.
+    x, items = written_out(widened(x)), widened(items)
+    return written_out(jnp.einsum(subscripts, x, items, precision="highest"))
   if backend == "gpu":
     # Else XLA transposes panoramas, which slows an update by 20%.
     items = row_major(items)

@@ -89,10 +89,11 @@ class Chooser(nnx.Module):
       scores = tape.keep(layers.match(query, context))
       return layers.blend(jax.nn.softmax(scores, where=valid), memory.looks)
 
-    wanted = jnp.stack([look_up(queries[:, i]) for i in (0, 1)], 1)
     rate = self.spec.feature_dropout
     panorama = noise.feature_dropout("panorama", seen.panorama, rate)
-    matches = tape.keep(layers.match(wanted, panorama))
+    # A CPU takes far longer for one product of two rows than for two of one.
+    each = [layers.match(look_up(queries[:, i]), panorama) for i in (0, 1)]
+    matches = tape.keep(jnp.stack(each, 1))
 
     cues = _move_cues(seen, matches, trail), _stop_cues(seen, matches, trail)
     for_moves, for_stop = jnp.split(self.situation(mind, tape), 2, -1)
