@@ -54,7 +54,8 @@ def point(line: str, ratio: float) -> str:
 
 _OFF, _PAPER, _ONLINE = ({"mixup.mode": m} for m in ("off", "paper", "online"))
 _EXTRA = _OFF | {"augmented.ratio": 0.5}  # A third of the data, as splices are.
-_BLIND = {"features.blind": True}
+# Fewer zeros make the same agent, which trains sooner.
+_BLIND = {"features.blind": True, "features.caption_width": 4}
 # The three ways in which the paper's mixing differs from online mixing.
 _ANY_LENGTH = {"mixup.online_lengths": "any"}
 _KEY_EDGES = {"mixup.online_edges": "key"}
@@ -146,7 +147,8 @@ ARMS = {
   **_points(),
   **_off_and_online("follower", "r2r_captions"),
   **_off_and_online("matcher", "r2r_captions_matcher"),
-  **_off_and_online("r4r", "r4r_captions_map"),
+  # An episode of R4R holds two of R2R's, so half the batch sees each as often.
+  **_off_and_online("r4r", "r4r_captions_map", batch_size=64),
 }
 
 
