@@ -1,5 +1,6 @@
 """Walks the held-out splits with an agent, and scores its trajectories."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import jax
@@ -7,12 +8,12 @@ import numpy as np
 
 from rem_jax.agents.interface import Agent
 from rem_jax.data import predictions
-from rem_jax.data.episodes import has_goals
+from rem_jax.data.episodes import Episode, has_goals
 from rem_jax.data.predictions import Pose
 from rem_jax.run.experiment import Experiment
 from rem_jax.runtime.reports.results import Results
 from rem_jax.settings import Settings
-from rem_jax.training import controls, decisions, evaluation
+from rem_jax.training import batches, controls, decisions, evaluation
 from rem_jax.training.decisions import Decisions
 from rem_jax.world import metrics, trajectories
 from rem_jax.world.tables import NO_EDGE, Task, World
@@ -77,7 +78,7 @@ class AgentEvaluator:
   def score(self, walked: Trajectories) -> Results:
     """Leaves out a split without goals, as R2R's test split is."""
     return {
-      split: self._summarize(split, poses)
+      split: self._summarize(self._experiment.held_out[split], poses)
       for split, poses in walked.items()
       if has_goals(self._experiment.held_out[split])
     }
@@ -89,8 +90,10 @@ class AgentEvaluator:
 
   def controls(self, agent: Agent, walked: Trajectories, split: str) -> Results:
     """Scores two agents that cannot follow the instructions."""
-    experiment, tasks = self._experiment, self._tasks[split]
+    experiment, episodes = self._experiment, self._experiment.held_out[split]
     rng = np.random.default_rng(experiment.settings.seed)
+    rows = controls.sample(len(episodes), rng)
+    tasks = batches.select(self._tasks[split], rows)
     moves = round(float((tasks.path != NO_EDGE).sum(1).mean()) - 1)
     walks = {
       "random agent": controls.random_walk(experiment.world, tasks, moves, rng),
@@ -98,11 +101,12 @@ class AgentEvaluator:
         agent, controls.swap_instructions(tasks, rng)
       ),
     }
-    return {k: self._summarize(split, self.poses(w)) for k, w in walks.items()}
+    chosen = [episodes[row] for row in rows.tolist()]
+    return {k: self._summarize(chosen, self.poses(w)) for k, w in walks.items()}
 
   def _summarize(
-    self, split: str, walked: list[list[Pose]]
+    self, episodes: Sequence[Episode], walked: list[list[Pose]]
   ) -> dict[str, float]:
     walks = [[pose[0] for pose in trajectory] for trajectory in walked]
-    scans, episodes = self._experiment.scans, self._experiment.held_out[split]
+    scans = self._experiment.scans
     return metrics.summarize(metrics.measure(scans, episodes, walks))

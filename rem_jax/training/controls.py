@@ -11,6 +11,16 @@ from rem_jax.world.walking import Walker
 
 _step = jax.jit(jax.vmap(walking.step, (None, 0, 0, 0)))
 
+# Enough to know a rate of success within about a point.
+MOST_EPISODES = 5_000
+
+
+def sample(count: int, rng: np.random.Generator) -> np.ndarray:
+  """Returns the rows of a split on which the controls are scored, in order."""
+  if count <= MOST_EPISODES:
+    return np.arange(count)
+  return np.sort(rng.choice(count, MOST_EPISODES, replace=False))
+
 
 def random_walk(
   world: World, tasks: Task, moves: int, rng: np.random.Generator
