@@ -51,6 +51,22 @@ def blend(
   return _with_items("b...n,bnw->b...w", weights, items)
 
 
+def attend(
+  query: Float[Array, "B *Q W"],
+  keys: Float[Array, "B N W"],
+  values: Float[Array, "B N V"],
+  valid: Bool[Array, "B N"],
+  tape: Tape,
+) -> tuple[Float[Array, "B *Q V"], Float[Array, "B *Q N"]]:
+  """Returns the blend of the values whose keys match, and the attention."""
+  # Both factors of each outer product in the gradient are written out, so that
+  # a CPU vectorises it.
+  scores = tape.keep(written_out(match(written_out(query), keys)))
+  valid = jnp.expand_dims(valid, range(1, scores.ndim - 1))
+  attention = jax.nn.softmax(scores, where=valid)
+  return written_out(blend(written_out(attention), values)), attention
+
+
 def match_views(
   query: Float[Array, "B W"],
   images: Float[Array, "B N D"],
@@ -84,9 +100,9 @@ def _with_items(subscripts: str, x: Array, items: Array) -> Array:
   x, items, backend = operand(x), operand(items), jax.default_backend()
   if backend == "cpu":
     # It has no fast kernel for a vector of bfloat16.
-    # Written out, x and the slope let the items' gradient be vectorised.
-    x, items = written_out(widened(x)), widened(items)
-    return written_out(jnp.einsum(subscripts, x, items, precision="highest"))
+    return jnp.einsum(
+      subscripts, widened(x), widened(items), precision="highest"
+    )
   if backend == "gpu":
     # Else XLA transposes panoramas, which slows an update by 20%.
     items = row_major(items)
@@ -109,10 +125,9 @@ class Fuse(nnx.Module):
     where: Bool[Array, "B Q"] | None = None,
   ) -> tuple[Float[Array, "B *Q H"], Float[Array, "B *Q N"]]:
     """Returns the merged state and the attention."""
-    scores = tape.keep(match(self.query(state, tape, where), items))
-    valid = jnp.expand_dims(valid, range(1, scores.ndim - 1))
-    attention = jax.nn.softmax(scores, where=valid)
-    return self.merged(blend(attention, items), state, tape, where), attention
+    query = self.query(state, tape, where)
+    found, attention = attend(query, items, items, valid, tape)
+    return self.merged(found, state, tape, where), attention
 
   def merged(
     self, found: Array, state: Array, tape: Tape, where: Array | None = None

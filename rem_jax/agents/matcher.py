@@ -86,8 +86,7 @@ class Chooser(nnx.Module):
     queries = self.word_queries(mind, tape).reshape(len(mind), 2, -1)
 
     def look_up(query: Array) -> Array:
-      scores = tape.keep(layers.match(query, context))
-      return layers.blend(jax.nn.softmax(scores, where=valid), memory.looks)
+      return layers.attend(query, context, memory.looks, valid, tape)[0]
 
     rate = self.spec.feature_dropout
     panorama = noise.feature_dropout("panorama", seen.panorama, rate)
