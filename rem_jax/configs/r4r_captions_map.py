@@ -2,8 +2,8 @@
 
   python -m rem_jax.main --config=r4r_captions_map --workdir=runs/r4r_map
 
-It has the settings of `r2r_captions_map`. We have trained it only on the study's
-shorter schedule, to between 19% and 33% success (docs/study.md).
+It has the settings of `r2r_captions_map`. We have trained it only on the
+study's shorter schedule, to between 19% and 33% success (docs/study.md).
 """
 
 from ml_collections import ConfigDict
