@@ -57,14 +57,17 @@ def attend(
   values: Float[Array, "B N V"],
   valid: Bool[Array, "B N"],
   tape: Tape,
+  *,
+  write_out: bool = False,
 ) -> tuple[Float[Array, "B *Q V"], Float[Array, "B *Q N"]]:
   """Returns the blend of the values whose keys match, and the attention."""
-  # Both factors of each outer product in the gradient are written out, so that
-  # a CPU vectorises it.
-  scores = tape.keep(written_out(match(written_out(query), keys)))
+  # A CPU vectorises the gradient's outer products if both their factors are
+  # written out. That speeds the matcher, but not the follower's wide layers.
+  factor = written_out if write_out else lambda x: x
+  scores = tape.keep(factor(match(factor(query), keys)))
   valid = jnp.expand_dims(valid, range(1, scores.ndim - 1))
   attention = jax.nn.softmax(scores, where=valid)
-  return written_out(blend(written_out(attention), values)), attention
+  return factor(blend(factor(attention), values)), attention
 
 
 def match_views(

@@ -86,7 +86,9 @@ class Chooser(nnx.Module):
     queries = self.word_queries(mind, tape).reshape(len(mind), 2, -1)
 
     def look_up(query: Array) -> Array:
-      return layers.attend(query, context, memory.looks, valid, tape)[0]
+      return layers.attend(
+        query, context, memory.looks, valid, tape, write_out=True
+      )[0]
 
     rate = self.spec.feature_dropout
     panorama = noise.feature_dropout("panorama", seen.panorama, rate)
